@@ -1,1 +1,48 @@
-//! Cache-line Bloom filters.
+#![cfg_attr(feature = "std", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "std"), doc = "Cache-line Bloom filters and their relatives.")]
+#![no_std]
+
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+mod batch;
+mod bloom;
+mod builder;
+mod config;
+mod error;
+mod filter;
+mod format;
+mod key;
+mod simd;
+mod sizing;
+mod storage;
+
+#[cfg(atomic_words)]
+pub use bloom::AtomicBloomFilter;
+pub use bloom::{BloomFilter, BloomOptions, BloomStats};
+#[cfg(shared_files)]
+pub use bloom::{SharedBloomFilter, SharedBloomReader};
+pub use builder::{Builder, Writer};
+pub use error::Error;
+pub use filter::Filter;
+#[cfg(feature = "mmap")]
+pub use format::Map;
+pub use format::{Kind, Load, Stored, View};
+pub use key::{ByHash, Digests, HashedKey, Key, KeyHasher, KeyType, Keys, KeysBy};
+pub use simd::Backend;
+pub use sizing::{Classic, Plan, Planner};
+#[cfg(atomic_words)]
+pub use storage::AtomicBuffer;
+#[cfg(feature = "mmap")]
+pub use storage::Mapped;
+#[cfg(shared_files)]
+pub use storage::SharedFile;
+pub use storage::{Buffer, Storage};
+
+/// The target that the library was compiled for, for benchmark reports.
+pub const BUILD_TARGET: &str = env!("BLOOMLINE_TARGET");
+
+/// The CPU features that the build took for granted, separated by commas. Backends chosen at run
+/// time use more.
+pub const BUILD_TARGET_FEATURES: &str = env!("BLOOMLINE_TARGET_FEATURES");

@@ -1,0 +1,232 @@
+//! The Bloom filter that threads share.
+
+use core::fmt;
+use core::sync::atomic::Ordering::Relaxed;
+
+use super::section::{self, Action, Section};
+use super::{BloomFilter, BloomStats};
+use crate::batch::{answers, slabs};
+use crate::config::Config;
+use crate::filter::Probe;
+use crate::simd::{LANES, LINE_BYTES, Line, Simd, bits_of};
+use crate::sizing::Shape;
+use crate::storage::{AtomicBuffer, AtomicLine, AtomicLines, Writable};
+use crate::{Digests, Error, Filter, Key, Keys};
+
+/// A Bloom filter that many threads insert into and probe at once, without locks.
+///
+/// It sets the same bits as [`BloomFilter`], and converts to and from one without copying. Convert
+/// back when the inserts are over: the plain filter probes with vectors, and is faster.
+///
+/// A probe finds every key whose insert *happened before* it: in the same thread, or in one that it
+/// has since joined, locked with or received from. The filter itself orders no other memory.
+///
+/// ```
+/// use bloomline::*;
+///
+/// let filter = AtomicBloomFilter::new(1_000, 0.01)?;
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| filter.insert("left"));
+///     scope.spawn(|| filter.insert("right"));
+/// });
+/// let filter = BloomFilter::from(filter);
+/// assert!(filter.contains("left") && filter.contains("right"));
+/// # Ok::<(), Error>(())
+/// ```
+pub struct AtomicBloomFilter<S = AtomicBuffer> {
+    pub(super) config: Config,
+    pub(super) shape: Shape,
+    pub(super) storage: S,
+}
+
+impl AtomicBloomFilter {
+    /// As [`BloomFilter::new`]. For other settings, convert what [`BloomFilter::builder`] builds.
+    pub fn new(keys: usize, false_positive_rate: f64) -> Result<Self, Error> {
+        BloomFilter::new(keys, false_positive_rate).map(Self::from)
+    }
+}
+
+impl<S: Writable> AtomicBloomFilter<S> {
+    /// Adds a key, and tells whether it was new.
+    ///
+    /// "New" means that this call set one of the key's k bits. Of threads that insert the same new
+    /// key at once, at least one hears "new" and at most k do.
+    #[inline]
+    pub fn insert<K: Key + ?Sized>(&self, key: &K) -> bool {
+        let (digest, blocks) = (key.digest(&self.config.hasher), self.storage.atomic_lines());
+        Section::all(&self.config, self.shape).fold(false, |was_new, section| {
+            let [block, pattern] = section.locate(digest);
+            was_new | set_all(&blocks[block as usize], pattern)
+        })
+    }
+
+    /// Adds a batch of keys. It allocates nothing.
+    #[inline]
+    pub fn insert_batch<B: Keys + ?Sized>(&self, keys: &B) {
+        let (blocks, mut unread) = (self.storage.atomic_lines(), answers::SlabWords::new());
+        slabs::for_each(&self.config, keys, |_, slab| {
+            let words = unread.zeroed(crate::batch::words_for(slab.len()));
+            insert_slab(&self.config, self.shape, blocks, slab, words);
+        });
+    }
+
+    /// As [`BloomFilter::test_and_insert_batch`], with "new" as in [`insert`](Self::insert).
+    #[inline]
+    #[track_caller]
+    pub fn test_and_insert_batch<B: Keys + ?Sized>(&self, keys: &B, new: &mut [u64]) {
+        answers::bitmap(&self.config, keys, new, |slab, words| {
+            insert_slab(&self.config, self.shape, self.storage.atomic_lines(), slab, words);
+        });
+    }
+
+    /// Forgets every key. A key whose insert overlaps the call may be kept or forgotten.
+    pub fn clear(&self) {
+        self.storage.atomic_lines().as_flattened().iter().for_each(|lane| lane.store(0, Relaxed));
+    }
+}
+
+impl<S: AtomicLines> AtomicBloomFilter<S> {
+    /// The number of bits that a key sets.
+    pub fn k(&self) -> u32 {
+        self.shape.k
+    }
+
+    /// A plain copy, which holds every key whose insert happened before the call.
+    pub fn snapshot(&self) -> Result<BloomFilter, Error> {
+        let mut copy = BloomFilter::empty(self.config.clone(), self.shape)?;
+        copy_lines(self.storage.atomic_lines(), copy.storage.lines_mut());
+        Ok(copy)
+    }
+
+    /// As [`BloomFilter::stats`].
+    pub fn stats(&self) -> BloomStats {
+        let mut copies = [[0; LINE_BYTES]; 64];
+        BloomStats::measure(self.shape, |first, lanes, tally| {
+            let section =
+                &self.storage.atomic_lines()[first..][..self.shape.section_blocks as usize];
+            for blocks in section.chunks(copies.len()) {
+                copy_lines(blocks, &mut copies);
+                tally.add(self.config.engine, &copies[..blocks.len()], lanes);
+            }
+        })
+    }
+}
+
+impl<S: AtomicLines> Probe for AtomicBloomFilter<S> {
+    #[inline(always)]
+    fn config(&self) -> &Config {
+        &self.config
+    }
+
+    #[inline]
+    fn probe_one(&self, digest: u64) -> bool {
+        Section::all(&self.config, self.shape).all(|section| {
+            let [block, pattern] = section.locate(digest);
+            has_all(&self.storage.atomic_lines()[block as usize], pattern)
+        })
+    }
+
+    #[inline(always)]
+    fn probe_slab(&self, digests: Digests<'_>, words: &mut [u64]) {
+        probe_slab(&self.config, self.shape, self.storage.atomic_lines(), digests, words);
+    }
+}
+
+impl<S: AtomicLines> Filter for AtomicBloomFilter<S> {
+    fn size_in_bytes(&self) -> usize {
+        size_of_val(self.storage.atomic_lines())
+    }
+}
+
+impl From<BloomFilter> for AtomicBloomFilter {
+    fn from(BloomFilter { config, shape, storage }: BloomFilter) -> Self {
+        Self { config, shape, storage: AtomicBuffer::new(storage) }
+    }
+}
+
+impl From<AtomicBloomFilter> for BloomFilter {
+    fn from(AtomicBloomFilter { config, shape, storage }: AtomicBloomFilter) -> Self {
+        Self { config, shape, storage: storage.into_plain() }
+    }
+}
+
+impl<S> fmt::Debug for AtomicBloomFilter<S> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shape.debug("AtomicBloomFilter", &self.config, formatter)
+    }
+}
+
+fn copy_lines(from: &[AtomicLine], to: &mut [Line]) {
+    for (from, to) in from.as_flattened().iter().zip(to.as_flattened_mut().as_chunks_mut().0) {
+        *to = from.load(Relaxed).to_ne_bytes();
+    }
+}
+
+// Bits only ever go from 0 to 1, and each is within one word, so coherence alone rules out false
+// negatives. No operation needs to order anything else.
+
+#[inline(always)]
+fn has_all(block: &AtomicLine, pattern: u64) -> bool {
+    let (bits, mut missing) = (bits_of(pattern), 0);
+    for lane in 0..LANES {
+        missing |= bits[lane].to_le() & !block[lane].load(Relaxed);
+    }
+    missing == 0
+}
+
+#[inline(always)]
+fn set_all(block: &AtomicLine, pattern: u64) -> bool {
+    // A key that is present writes nothing, so hot keys do not pass their line from core to core.
+    if has_all(block, pattern) {
+        return false;
+    }
+    let mut was_new = false;
+    for (lane, bit) in block.iter().zip(bits_of(pattern)) {
+        let bit = bit.to_le();
+        if bit & !lane.load(Relaxed) != 0 {
+            was_new |= lane.fetch_or(bit, Relaxed) & bit == 0;
+        }
+    }
+    was_new
+}
+
+fn probe_slab(
+    config: &Config,
+    shape: Shape,
+    blocks: &[AtomicLine],
+    slab: Digests<'_>,
+    words: &mut [u64],
+) {
+    section::in_every(config, shape, slab, words, |section, slab, words| {
+        section.run(config.engine, Atomically::<false>(blocks), slab, words);
+    });
+}
+
+fn insert_slab(
+    config: &Config,
+    shape: Shape,
+    blocks: &[AtomicLine],
+    slab: Digests<'_>,
+    words: &mut [u64],
+) {
+    section::in_any(config, shape, words, |section, words| {
+        section.run(config.engine, Atomically::<true>(blocks), slab, words);
+    });
+}
+
+/// Tests bits or, with `SET`, sets them.
+struct Atomically<'a, const SET: bool>(&'a [AtomicLine]);
+
+impl<const SET: bool> Action for Atomically<'_, SET> {
+    type Block = AtomicLine;
+
+    #[inline(always)]
+    fn blocks(&self) -> &[AtomicLine] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, _: S, block: usize, pattern: u64) -> bool {
+        if SET { set_all(&self.0[block], pattern) } else { has_all(&self.0[block], pattern) }
+    }
+}

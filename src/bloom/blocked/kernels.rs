@@ -1,0 +1,117 @@
+//! Setting and testing bits in plain memory. The slab functions are not generic, so the kernels are
+//! compiled once, here, and not in each user's crate.
+
+use crate::bloom::section::{self, Action, Section};
+use crate::config::Config;
+use crate::key::Digests;
+use crate::simd::{GROUP, Line, Simd};
+use crate::sizing::Shape;
+
+#[inline(always)]
+pub(crate) fn probe_one(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
+    #[inline(always)]
+    fn probe(config: &Config, section: Section, blocks: &[Line], digest: u64) -> bool {
+        let [block, pattern] = section.locate(digest);
+        config.engine.has_all(&blocks[block as usize], pattern)
+    }
+    #[inline(never)]
+    fn any_shape(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
+        Section::all(config, shape).all(|section| probe(config, section, blocks, digest))
+    }
+    match Section::only(config, shape) {
+        Some(section) => probe(config, section, blocks, digest),
+        None => any_shape(config, shape, blocks, digest),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn insert_one(config: &Config, shape: Shape, blocks: &mut [Line], digest: u64) -> bool {
+    #[inline(always)]
+    fn insert(config: &Config, section: Section, blocks: &mut [Line], digest: u64) -> bool {
+        let [block, pattern] = section.locate(digest);
+        config.engine.set_all(&mut blocks[block as usize], pattern)
+    }
+    #[inline(never)]
+    fn any_shape(config: &Config, shape: Shape, blocks: &mut [Line], digest: u64) -> bool {
+        Section::all(config, shape)
+            .fold(false, |was_new, section| was_new | insert(config, section, blocks, digest))
+    }
+    match Section::only(config, shape) {
+        Some(section) => insert(config, section, blocks, digest),
+        None => any_shape(config, shape, blocks, digest),
+    }
+}
+
+pub(crate) fn probe_slab(
+    config: &Config,
+    shape: Shape,
+    blocks: &[Line],
+    slab: Digests<'_>,
+    words: &mut [u64],
+) {
+    section::in_every(config, shape, slab, words, |section, slab, words| {
+        section.run(config.engine, Test(blocks), slab, words);
+    });
+}
+
+pub(crate) fn insert_slab(config: &Config, shape: Shape, blocks: &mut [Line], slab: Digests<'_>) {
+    for section in Section::all(config, shape) {
+        section.run(config.engine, Set::<false>(blocks), slab, &mut []);
+    }
+}
+
+pub(crate) fn test_and_insert_slab(
+    config: &Config,
+    shape: Shape,
+    blocks: &mut [Line],
+    slab: Digests<'_>,
+    words: &mut [u64],
+) {
+    section::in_any(config, shape, words, |section, words| {
+        section.run(config.engine, Set::<true>(blocks), slab, words);
+    });
+}
+
+struct Test<'a>(&'a [Line]);
+
+impl Action for Test<'_> {
+    type Block = Line;
+
+    #[inline(always)]
+    fn blocks(&self) -> &[Line] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, simd: S, block: usize, pattern: u64) -> bool {
+        simd.has_all(&self.0[block], pattern)
+    }
+
+    #[inline(always)]
+    fn apply_group<S: Simd>(
+        &mut self,
+        simd: S,
+        blocks: &[u64; GROUP],
+        patterns: &[u64; GROUP],
+    ) -> Option<u8> {
+        Some(simd.has_all_group(self.0, blocks, patterns))
+    }
+}
+
+/// Sets bits and, with `REPORT`, answers whether the key was new.
+pub(super) struct Set<'a, const REPORT: bool>(pub(super) &'a mut [Line]);
+
+impl<const REPORT: bool> Action for Set<'_, REPORT> {
+    const ANSWERS: bool = REPORT;
+    type Block = Line;
+
+    #[inline(always)]
+    fn blocks(&self) -> &[Line] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, simd: S, block: usize, pattern: u64) -> bool {
+        simd.set_all(&mut self.0[block], pattern)
+    }
+}

@@ -1,0 +1,142 @@
+//! The one error type.
+
+use core::fmt;
+
+use crate::{Backend, KeyType, Kind};
+
+/// Why a call failed. A failed call changes nothing.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The false-positive rate is not strictly between 0 and 1.
+    InvalidRate(f64),
+    /// So many keys collide in a 64-bit hash more often than the rate allows.
+    RateTooLow {
+        /// The rate asked for.
+        rate: f64,
+        /// The rate that collisions alone cause.
+        floor: f64,
+    },
+    /// Some other argument is out of range. The text gives the rule.
+    InvalidArgument(&'static str),
+    /// The filter would be larger than its kind can address.
+    TooLarge {
+        /// The most bytes that it could have.
+        limit: u64,
+    },
+    /// The system refused the memory.
+    OutOfMemory {
+        /// The bytes asked for.
+        bytes: u64,
+    },
+    /// This CPU lacks the backend.
+    BackendUnavailable(Backend),
+    /// Without `std` there is no randomness, so the builder needs a seed.
+    SeedRequired,
+    /// Two filters, or a filter and a hashed key, have different seeds.
+    SeedMismatch,
+    /// Two filters hold different types of key.
+    KeyTypeMismatch {
+        /// The type in the filter that was called, or asked for.
+        ours: KeyType,
+        /// The type in the other.
+        theirs: KeyType,
+    },
+    /// Two filters differ in shape.
+    ShapeMismatch {
+        /// What differs, such as "k" or "block count".
+        what: &'static str,
+        /// Its value in the filter that was called, or asked for.
+        ours: u64,
+        /// Its value in the other.
+        theirs: u64,
+    },
+    /// The bytes are not a stored filter.
+    NotAFilter,
+    /// The stored filter uses something that this release does not know.
+    Unsupported {
+        /// What is unknown, such as "format version" or "filter kind".
+        what: &'static str,
+        /// Its stored code.
+        code: u64,
+    },
+    /// The stored filter is of another kind than the one asked for.
+    WrongKind {
+        /// The kind asked for.
+        expected: Kind,
+        /// The kind stored.
+        found: Kind,
+    },
+    /// The stored filter ends early.
+    Truncated {
+        /// The bytes that it should have.
+        expected: u64,
+        /// The bytes that it has.
+        found: u64,
+    },
+    /// The stored filter was changed after it was written. The text says what is wrong.
+    Damaged(&'static str),
+    /// The system failed to read, write or map a file.
+    #[cfg(feature = "std")]
+    Io(std::io::Error),
+}
+
+impl Error {
+    /// An error unless two filters agree on a number of their shape.
+    pub(crate) fn require_same(what: &'static str, ours: u64, theirs: u64) -> Result<(), Self> {
+        if ours == theirs { Ok(()) } else { Err(Self::ShapeMismatch { what, ours, theirs }) }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InvalidRate(rate) => {
+                write!(f, "the false-positive rate must be above 0 and below 1, not {rate}")
+            }
+            Self::RateTooLow { rate, floor } => write!(
+                f,
+                "a false-positive rate of {rate:e} is below what a 64-bit hash can give: \
+                 collisions alone cause {floor:.1e}"
+            ),
+            Self::InvalidArgument(rule) => f.write_str(rule),
+            Self::TooLarge { limit } => {
+                write!(f, "the filter would be too large: the limit is {limit} bytes")
+            }
+            Self::OutOfMemory { bytes } => write!(f, "cannot allocate {bytes} bytes of memory"),
+            Self::BackendUnavailable(backend) => {
+                write!(f, "the {backend} backend is not available on this CPU")
+            }
+            Self::SeedRequired => f.write_str("without the std feature, the builder needs a seed"),
+            Self::SeedMismatch => f.write_str("the seed differs"),
+            Self::KeyTypeMismatch { ours, theirs } => {
+                write!(f, "the key type differs: {ours} against {theirs}")
+            }
+            Self::ShapeMismatch { what, ours, theirs } => {
+                write!(f, "the {what} differs: {ours} against {theirs}")
+            }
+            Self::NotAFilter => f.write_str("not a bloomline filter: the magic number is missing"),
+            Self::Unsupported { what, code } => {
+                write!(f, "unknown {what} {code}: a newer bloomline may have written the filter")
+            }
+            Self::WrongKind { expected, found } => {
+                write!(f, "the stored filter is of kind {found}, not {expected}")
+            }
+            Self::Truncated { expected, found } => {
+                write!(f, "the stored filter is truncated: it has {found} of {expected} bytes")
+            }
+            Self::Damaged(what) => write!(f, "the stored filter is damaged: {what}"),
+            #[cfg(feature = "std")]
+            Self::Io(error) => error.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+#[cfg(feature = "std")]
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error)
+    }
+}

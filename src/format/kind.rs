@@ -1,0 +1,54 @@
+//! The kinds of filter that a file can hold.
+
+use core::fmt;
+
+use super::Envelope;
+use crate::Error;
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])+ $kind:ident = $code:literal, $name:literal;)+) => {
+        /// A kind of stored filter.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Kind {
+            $($(#[$doc])+ $kind = $code,)+
+        }
+
+        impl Kind {
+            /// The lower-case name that `Display` writes.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $name,)+
+                }
+            }
+
+            pub(super) fn from_code(code: u64) -> Option<Self> {
+                match code {
+                    $($code => Some(Self::$kind),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+// The numbers are stored, and never change.
+kinds! {
+    /// A [`BloomFilter`](crate::BloomFilter).
+    Bloom = 1, "bloom";
+    /// The live file of a `SharedBloomFilter`.
+    SharedBloom = 2, "shared bloom";
+}
+
+impl Kind {
+    /// The kind of the stored filter that starts these bytes. It reads only the 128-byte header.
+    pub fn of(bytes: &[u8]) -> Result<Self, Error> {
+        Envelope::decode(bytes).map(|envelope| envelope.kind)
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

@@ -1,0 +1,107 @@
+//! The seeded functions from keys to digests, and from digests to hashes.
+
+use core::fmt;
+
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_inline};
+
+use super::{HashedKey, Key};
+use crate::simd::Word;
+
+/// A seed, and the secrets derived from it, with which keys become digests.
+#[derive(Clone, PartialEq, Eq)]
+pub struct KeyHasher {
+    seed: u64,
+    /// All of rapidhash's secrets come from the seed. With its published ones, outsiders could
+    /// write strings that collide under every seed.
+    secrets: RapidSecrets,
+    /// One for each independent hash that a filter takes of a digest.
+    salts: [u64; Self::SALTS],
+}
+
+impl KeyHasher {
+    pub(crate) const SALTS: usize = 8;
+
+    /// The hasher of every filter that has this seed.
+    pub fn new(seed: u64) -> Self {
+        let secret = |index: usize| split_mix(seed, index as u64);
+        Self {
+            seed,
+            salts: core::array::from_fn(secret),
+            secrets: RapidSecrets {
+                seed: secret(Self::SALTS),
+                secrets: core::array::from_fn(|index| secret(Self::SALTS + 1 + index)),
+            },
+        }
+    }
+
+    /// The seed.
+    #[inline]
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// Hashes a key once, for use with any number of filters that have this seed.
+    #[inline]
+    pub fn hash<K: Key + ?Sized>(&self, key: &K) -> HashedKey {
+        HashedKey::new(key.digest(self), self.seed)
+    }
+
+    /// The digest of a byte string.
+    #[inline(always)]
+    pub fn bytes(&self, bytes: &[u8]) -> u64 {
+        rapidhash_v3_inline::<true, false, false>(bytes, &self.secrets)
+    }
+
+    /// The digest of a pair, from the digests of its parts. Longer tuples fold from the left.
+    #[inline(always)]
+    pub fn combine(&self, first: u64, second: u64) -> u64 {
+        let [a, b, ..] = self.secrets.secrets;
+        folded_product(first ^ a, second ^ b)
+    }
+
+    /// The salt of a filter's `index`th independent hash.
+    #[inline(always)]
+    pub(crate) fn salt(&self, index: usize) -> u64 {
+        self.salts[index]
+    }
+}
+
+/// Leaves the seed out: it is what keeps outsiders from choosing keys, and logs travel.
+impl fmt::Debug for KeyHasher {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("KeyHasher").finish_non_exhaustive()
+    }
+}
+
+#[inline(always)]
+fn folded_product(a: u64, b: u64) -> u64 {
+    let product = u128::from(a) * u128::from(b);
+    product as u64 ^ (product >> 64) as u64
+}
+
+const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+// The multipliers of SplitMix64, found by David Stafford.
+const STAFFORD_1: u64 = 0xbf58_476d_1ce4_e5b9;
+const STAFFORD_2: u64 = 0x94d0_49bb_1331_11eb;
+
+/// Output number `index` of SplitMix64 (Steele, Lea and Flood, 2014).
+fn split_mix(seed: u64, index: u64) -> u64 {
+    let state = seed.wrapping_add(GOLDEN_RATIO.wrapping_mul(index + 1));
+    let state = (state ^ state >> 30).wrapping_mul(STAFFORD_1);
+    let state = (state ^ state >> 27).wrapping_mul(STAFFORD_2);
+    state ^ state >> 31
+}
+
+/// The hash of a digest: a bijection whose top bits are well mixed. Take addresses from those, and
+/// all else from [`remix`].
+#[inline(always)]
+pub(crate) fn mix<W: Word>(digest: W, salt: u64) -> W {
+    let product = digest.xor(digest.splat(salt)).times(digest.splat(STAFFORD_1));
+    product.xor(product.shift_right(32)).times(product.splat(STAFFORD_2))
+}
+
+/// 64 well-mixed bits that, for a filter's purposes, are independent of the top bits of `hash`.
+#[inline(always)]
+pub(crate) fn remix<W: Word>(hash: W) -> W {
+    hash.xor(hash.shift_right(32)).times(hash.splat(GOLDEN_RATIO))
+}

@@ -1,0 +1,143 @@
+//! AVX2: a line is two 256-bit vectors.
+
+use core::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use super::engine::{detect_and_enter, intrinsics};
+use super::{GROUP, Line, Simd, Task, Word};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Avx2(());
+
+detect_and_enter!(Avx2, Avx2(()), ["avx2", "bmi1", "bmi2", "lzcnt", "popcnt"]);
+
+/// Four 64-bit numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct Word4(__m256i);
+
+impl Avx2 {
+    intrinsics! {
+        /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
+        fn wanted(self, pattern: u64) -> [__m256i; 2] {
+            let one = _mm256_set1_epi64x(1);
+            let low = _mm256_cvtepu8_epi64(_mm_cvtsi32_si128(pattern as i32));
+            let high = _mm256_cvtepu8_epi64(_mm_cvtsi32_si128((pattern >> 32) as i32));
+            [_mm256_sllv_epi64(one, low), _mm256_sllv_epi64(one, high)]
+        }
+
+        /// Zero when the line has all of the pattern.
+        fn missing(self, line: &Line, pattern: u64) -> __m256i {
+            let (held, wanted): ([__m256i; 2], _) = (cast(*line), self.wanted(pattern));
+            _mm256_or_si256(
+                _mm256_andnot_si256(held[0], wanted[0]),
+                _mm256_andnot_si256(held[1], wanted[1]),
+            )
+        }
+    }
+}
+
+impl Simd for Avx2 {
+    type Word = Word4;
+
+    intrinsics! {
+        fn load(self, values: &[u64]) -> Word4 {
+            Word4(_mm256_loadu_si256(values[..4].as_ptr().cast()))
+        }
+
+        fn load_u32(self, values: &[u32]) -> Word4 {
+            Word4(_mm256_cvtepu32_epi64(_mm_loadu_si128(values[..4].as_ptr().cast())))
+        }
+
+        fn load_i32(self, values: &[i32]) -> Word4 {
+            Word4(_mm256_cvtepi32_epi64(_mm_loadu_si128(values[..4].as_ptr().cast())))
+        }
+
+        fn has_all(self, line: &Line, pattern: u64) -> bool {
+            let missing = self.missing(line, pattern);
+            _mm256_testz_si256(missing, missing) != 0
+        }
+
+        fn set_all(self, line: &mut Line, pattern: u64) -> bool {
+            let was_new = !self.has_all(line, pattern);
+            let (held, wanted): ([__m256i; 2], _) = (cast(*line), self.wanted(pattern));
+            *line = cast([_mm256_or_si256(held[0], wanted[0]), _mm256_or_si256(held[1], wanted[1])]);
+            was_new
+        }
+
+        fn has_all_group(
+            self,
+            lines: &[Line],
+            indexes: &[u64; GROUP],
+            patterns: &[u64; GROUP],
+        ) -> u8 {
+            let mut missing = [_mm256_setzero_si256(); GROUP];
+            for key in 0..GROUP {
+                missing[key] = self.missing(&lines[indexes[key] as usize], patterns[key]);
+            }
+            // A saturating pack keeps zero apart from non-zero, so it merges two keys in one step.
+            let [a, b, c, d, e, f, g, h] = missing;
+            let halves = _mm256_packs_epi32(
+                _mm256_packs_epi32(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)),
+                _mm256_packs_epi32(_mm256_packs_epi32(e, f), _mm256_packs_epi32(g, h)),
+            );
+            let per_key =
+                _mm_or_si128(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
+            let found = _mm_cmpeq_epi16(per_key, _mm_setzero_si128());
+            _mm_movemask_epi8(_mm_packs_epi16(found, found)) as u8
+        }
+
+        fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
+            let mut kept = [0; 16];
+            let mut count = 0;
+            for (half, keep) in cast::<_, [__m256i; 2]>(values).into_iter().zip(keep.to_le_bytes()) {
+                let order = _mm_cvtsi64_si128(SET_BITS[usize::from(keep)] as i64);
+                let packed = _mm256_permutevar8x32_epi32(half, _mm256_cvtepu8_epi32(order));
+                kept[count..count + 8].copy_from_slice(&cast::<_, [u32; 8]>(packed));
+                count += keep.count_ones() as usize;
+            }
+            kept
+        }
+    }
+}
+
+/// For each byte, the positions of its set bits, one to a byte from the lowest.
+static SET_BITS: [u64; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 1;
+    while byte < 256 {
+        table[byte] = table[byte & (byte - 1)] << 8 | byte.trailing_zeros() as u64;
+        byte += 1;
+    }
+    table
+};
+
+impl Word for Word4 {
+    const WIDTH: usize = 4;
+
+    intrinsics! {
+        fn splat(self, value: u64) -> Self { Self(_mm256_set1_epi64x(value as i64)) }
+        fn store(self, out: &mut [u64]) { _mm256_storeu_si256(out[..4].as_mut_ptr().cast(), self.0) }
+        fn xor(self, other: Self) -> Self { Self(_mm256_xor_si256(self.0, other.0)) }
+        fn and(self, other: Self) -> Self { Self(_mm256_and_si256(self.0, other.0)) }
+        fn or(self, other: Self) -> Self { Self(_mm256_or_si256(self.0, other.0)) }
+        fn plus(self, other: Self) -> Self { Self(_mm256_add_epi64(self.0, other.0)) }
+        fn times_low_halves(self, other: Self) -> Self { Self(_mm256_mul_epu32(self.0, other.0)) }
+
+        fn times(self, other: Self) -> Self {
+            let high_by_low = self.shift_right(32).times_low_halves(other);
+            let low_by_high = self.times_low_halves(other.shift_right(32));
+            let cross = _mm256_slli_epi64::<32>(high_by_low.plus(low_by_high).0);
+            self.times_low_halves(other).plus(Self(cross))
+        }
+
+        fn shift_right(self, bits: u32) -> Self {
+            Self(_mm256_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32)))
+        }
+
+        fn rotate_left_by(self, bits: Self) -> Self {
+            let back = _mm256_sub_epi64(_mm256_set1_epi64x(64), bits.0);
+            Self(_mm256_or_si256(_mm256_sllv_epi64(self.0, bits.0), _mm256_srlv_epi64(self.0, back)))
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! AVX-512: a line is one vector.
+
+use core::arch::asm;
+use core::arch::x86_64::*;
+
+use bytemuck::cast;
+
+use super::engine::{detect_and_enter, intrinsics};
+use super::{GROUP, Line, Simd, Task, Word};
+
+/// With `VBMI` (Ice Lake, Zen 4 and later), a group is probed with byte permutes. Skylake-X and
+/// Cascade Lake lack them.
+#[derive(Clone, Copy)]
+pub(crate) struct Avx512<const VBMI: bool>(());
+
+detect_and_enter!(
+    Avx512<false>,
+    Avx512(()),
+    ["avx512f", "avx512dq", "avx512bw", "avx512vl", "bmi1", "bmi2", "lzcnt", "popcnt"]
+);
+detect_and_enter!(
+    Avx512<true>,
+    Avx512(()),
+    [
+        "avx512f",
+        "avx512dq",
+        "avx512bw",
+        "avx512vl",
+        "bmi1",
+        "bmi2",
+        "lzcnt",
+        "popcnt",
+        "avx512vbmi",
+        "avx512vbmi2",
+        "avx512vpopcntdq"
+    ]
+);
+
+/// Eight 64-bit numbers.
+#[derive(Clone, Copy)]
+pub(crate) struct Word8(__m512i);
+
+/// The byte order that swaps the rows and columns of an 8-by-8 matrix.
+const TRANSPOSE: [u8; 64] = {
+    let mut order = [0; 64];
+    let mut byte = 0;
+    while byte < 64 {
+        order[byte] = (byte % 8 * 8 + byte / 8) as u8;
+        byte += 1;
+    }
+    order
+};
+
+impl<const VBMI: bool> Avx512<VBMI> {
+    #[inline(always)]
+    pub(super) fn without_vbmi(self) -> Avx512<false> {
+        Avx512(())
+    }
+
+    intrinsics! {
+        /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
+        fn wanted(self, pattern: u64) -> __m512i {
+            let positions = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(pattern as i64));
+            _mm512_sllv_epi64(_mm512_set1_epi64(1), positions)
+        }
+
+        /// Zero when the line has all of the pattern.
+        fn missing(self, line: &Line, pattern: u64) -> __m512i {
+            _mm512_andnot_si512(cast(*line), self.wanted(pattern))
+        }
+    }
+}
+
+impl<const VBMI: bool> Simd for Avx512<VBMI> {
+    type Word = Word8;
+
+    intrinsics! {
+        fn load(self, values: &[u64]) -> Word8 {
+            Word8(_mm512_loadu_si512(values[..8].as_ptr().cast()))
+        }
+
+        fn load_u32(self, values: &[u32]) -> Word8 {
+            Word8(_mm512_cvtepu32_epi64(_mm256_loadu_si256(values[..8].as_ptr().cast())))
+        }
+
+        fn load_i32(self, values: &[i32]) -> Word8 {
+            Word8(_mm512_cvtepi32_epi64(_mm256_loadu_si256(values[..8].as_ptr().cast())))
+        }
+
+        fn has_all(self, line: &Line, pattern: u64) -> bool {
+            let missing = self.missing(line, pattern);
+            _mm512_test_epi64_mask(missing, missing) == 0
+        }
+
+        fn set_all(self, line: &mut Line, pattern: u64) -> bool {
+            let was_new = !self.has_all(line, pattern);
+            *line = cast(_mm512_or_si512(cast(*line), self.wanted(pattern)));
+            was_new
+        }
+
+        fn has_all_group(
+            self,
+            lines: &[Line],
+            indexes: &[u64; GROUP],
+            patterns: &[u64; GROUP],
+        ) -> u8 {
+            if VBMI {
+                // One instruction per key. With the patterns transposed, byte `key` of lane `i` is
+                // the position that `key` needs in lane `i`, and a multishift masked to that key's
+                // bytes overwrites each position with the bits found there.
+                let patterns: __m512i = cast(*patterns);
+                let positions = _mm512_permutexvar_epi8(cast(TRANSPOSE), patterns);
+                let mut found = positions;
+                for key in 0..GROUP {
+                    let line = cast(lines[indexes[key] as usize]);
+                    let bytes_of_key = 0x0101_0101_0101_0101 << key;
+                    found = _mm512_mask_multishift_epi64_epi8(found, bytes_of_key, positions, line);
+                }
+                let found = _mm512_permutexvar_epi8(cast(TRANSPOSE), found);
+                let found_or_unused = _mm512_or_si512(found, _mm512_srli_epi64::<6>(patterns));
+                let missing = _mm512_andnot_si512(found_or_unused, _mm512_set1_epi8(1));
+                return _mm512_testn_epi64_mask(missing, missing);
+            }
+            let mut missing = [_mm512_setzero_si512(); GROUP];
+            for key in 0..GROUP {
+                missing[key] = self.missing(&lines[indexes[key] as usize], patterns[key]);
+            }
+            // A saturating pack keeps zero apart from non-zero, so it merges two keys in one step.
+            let [a, b, c, d, e, f, g, h] = missing;
+            let quarters = _mm512_packs_epi32(
+                _mm512_packs_epi32(_mm512_packs_epi32(a, b), _mm512_packs_epi32(c, d)),
+                _mm512_packs_epi32(_mm512_packs_epi32(e, f), _mm512_packs_epi32(g, h)),
+            );
+            let found = _mm512_testn_epi16_mask(quarters, quarters);
+            let found = found & found >> 16;
+            (found & found >> 8) as u8
+        }
+
+        fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
+            // Merging avoids the zeroing form's false dependency on Zen 4 and 5.
+            cast(_mm512_mask_compress_epi32(cast(values), keep, cast(values)))
+        }
+    }
+}
+
+/// Leaves the pattern's bits in `zmm16`, and in `missing` a bit for each lane that lacks its own.
+macro_rules! find_missing {
+    () => {
+        "vmovq xmm16, {pattern}
+         vpmovzxbq zmm16, xmm16
+         vpbroadcastq zmm17, qword ptr [{one}]
+         vpsllvq zmm16, zmm17, zmm16
+         vpandq zmm17, zmm16, [{line}]
+         vpcmpneqq k1, zmm17, zmm16
+         kmovw {missing:e}, k1"
+    };
+}
+
+/// [`Simd::has_all`] and [`Simd::set_all`] for callers that were not compiled for AVX-512.
+///
+/// An intrinsic cannot be inlined into such a caller, and the call would cost as much as the probe.
+/// Assembly can. It keeps to registers 16 and up, which SSE code cannot name, so it needs no
+/// `vzeroupper`.
+impl Avx512<false> {
+    #[inline(always)]
+    pub(super) fn has_all_inline(self, line: &Line, pattern: u64) -> bool {
+        let missing: u32;
+        // SAFETY: the token proves AVX-512F. The code reads only `line` and `one`, and declares
+        // every register that it writes.
+        unsafe {
+            asm!(
+                find_missing!(),
+                pattern = in(reg) pattern,
+                line = in(reg) line,
+                one = in(reg) &1u64,
+                missing = lateout(reg) missing,
+                out("zmm16") _, out("zmm17") _, out("k1") _,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+        }
+        missing == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn set_all_inline(self, line: &mut Line, pattern: u64) -> bool {
+        let missing: u32;
+        // SAFETY: as above, and the code writes only `line`.
+        unsafe {
+            asm!(
+                find_missing!(),
+                "vporq zmm16, zmm16, [{line}]",
+                "vmovdqu64 [{line}], zmm16",
+                pattern = in(reg) pattern,
+                line = in(reg) line,
+                one = in(reg) &1u64,
+                missing = out(reg) missing,
+                out("zmm16") _, out("zmm17") _, out("k1") _,
+                options(nostack, preserves_flags),
+            );
+        }
+        missing != 0
+    }
+}
+
+impl Word for Word8 {
+    const WIDTH: usize = 8;
+
+    intrinsics! {
+        fn splat(self, value: u64) -> Self { Self(_mm512_set1_epi64(value as i64)) }
+        fn store(self, out: &mut [u64]) { _mm512_storeu_si512(out[..8].as_mut_ptr().cast(), self.0) }
+        fn xor(self, other: Self) -> Self { Self(_mm512_xor_si512(self.0, other.0)) }
+        fn and(self, other: Self) -> Self { Self(_mm512_and_si512(self.0, other.0)) }
+        fn or(self, other: Self) -> Self { Self(_mm512_or_si512(self.0, other.0)) }
+        fn plus(self, other: Self) -> Self { Self(_mm512_add_epi64(self.0, other.0)) }
+        fn times(self, other: Self) -> Self { Self(_mm512_mullo_epi64(self.0, other.0)) }
+        fn times_low_halves(self, other: Self) -> Self { Self(_mm512_mul_epu32(self.0, other.0)) }
+        fn rotate_left_by(self, bits: Self) -> Self { Self(_mm512_rolv_epi64(self.0, bits.0)) }
+
+        fn shift_right(self, bits: u32) -> Self {
+            Self(_mm512_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32)))
+        }
+    }
+}

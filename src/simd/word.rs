@@ -1,0 +1,99 @@
+//! Arithmetic that reads the same on one key and on a vector of keys.
+
+/// One or more 64-bit numbers, with wrapping arithmetic on each.
+///
+/// Hashing and addressing are written once over this trait: single calls use `u64`, and batches use
+/// the vector type of their instruction set. A vector value can only come from a token, so having
+/// one proves that its instructions exist.
+pub(crate) trait Word: Copy {
+    /// How many numbers.
+    const WIDTH: usize;
+
+    /// A word of the same kind with `value` in every place.
+    fn splat(self, value: u64) -> Self;
+
+    /// Writes the first [`Self::WIDTH`] places of `out`.
+    fn store(self, out: &mut [u64]);
+
+    fn xor(self, other: Self) -> Self;
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+
+    /// The 64-bit product of the low halves.
+    fn times_low_halves(self, other: Self) -> Self;
+
+    /// `bits` must be below 64.
+    fn shift_right(self, bits: u32) -> Self;
+
+    /// Rotates each number by the matching one in `bits`, which must be below 64.
+    fn rotate_left_by(self, bits: Self) -> Self;
+
+    /// Maps a hash onto `0..range` by its top bits: `self * range / 2^64` (Lemire's reduction).
+    #[inline(always)]
+    fn scale(self, range: u32) -> Self {
+        let range = self.splat(range.into());
+        let carry = self.times_low_halves(range).shift_right(32);
+        self.shift_right(32).times_low_halves(range).plus(carry).shift_right(32)
+    }
+}
+
+impl Word for u64 {
+    const WIDTH: usize = 1;
+
+    #[inline(always)]
+    fn splat(self, value: u64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn store(self, out: &mut [u64]) {
+        out[0] = self;
+    }
+
+    #[inline(always)]
+    fn xor(self, other: Self) -> Self {
+        self ^ other
+    }
+
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        self & other
+    }
+
+    #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        self | other
+    }
+
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(other)
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self.wrapping_mul(other)
+    }
+
+    #[inline(always)]
+    fn times_low_halves(self, other: Self) -> Self {
+        u64::from(self as u32) * u64::from(other as u32)
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        self >> bits
+    }
+
+    #[inline(always)]
+    fn rotate_left_by(self, bits: Self) -> Self {
+        self.rotate_left(bits as u32)
+    }
+
+    #[inline(always)]
+    fn scale(self, range: u32) -> Self {
+        ((u128::from(self) * u128::from(range)) >> 64) as u64
+    }
+}

@@ -1,0 +1,258 @@
+//! From any two of keys, rate and memory to the third, and a shape.
+
+use core::f64::consts::LN_2;
+
+use libm::{ceil, expm1, log, log1p, log2, pow, round};
+
+use super::shape::{round_down, round_up};
+use super::{BlockModel, Shape, Target, rate_budget};
+use crate::Error;
+use crate::simd::{LANES, LINE_BYTES};
+
+/// Plans a Bloom filter from any two of keys, false-positive rate and memory. It allocates nothing.
+///
+/// ```
+/// use bloomline::*;
+///
+/// let plan = Planner::new().keys(1_000_000).false_positive_rate(0.01).plan()?;
+/// assert_eq!((plan.k, plan.lines_per_key), (8, 1));
+/// assert!(plan.bits_per_key < 1.06 * plan.classic.bits_per_key);
+///
+/// let room = Planner::new().bytes(1 << 20).false_positive_rate(0.01).plan()?;
+/// assert!(room.keys > 800_000);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Planner {
+    keys: Option<u64>,
+    rate: Option<f64>,
+    memory: Option<Target>,
+    k: KChoice,
+}
+
+/// The size and shape of a Bloom filter, and what it will achieve.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The keys that it holds.
+    pub keys: u64,
+    /// Its expected rate with that many keys.
+    pub false_positive_rate: f64,
+    /// Its memory.
+    pub bytes: u64,
+    /// Its memory for each key.
+    pub bits_per_key: f64,
+    /// Its 64-byte blocks.
+    pub blocks: u64,
+    /// The bits that a key sets.
+    pub k: u32,
+    /// The cache lines that a key touches.
+    pub lines_per_key: u32,
+    /// The textbook figures, for comparison.
+    pub classic: Classic,
+}
+
+/// What the classic formulas say of an unblocked filter, which touches k cache lines for each key.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Classic {
+    /// The least memory with which it reaches the rate asked for, or else the plan's.
+    pub bits_per_key: f64,
+    /// Its best k for that rate.
+    pub k: u32,
+    /// The rate that it has with the plan's memory and k.
+    pub false_positive_rate: f64,
+}
+
+impl Planner {
+    /// A planner that knows nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of distinct keys.
+    pub fn keys(self, keys: u64) -> Self {
+        Self { keys: Some(keys), ..self }
+    }
+
+    /// The highest acceptable false-positive rate.
+    pub fn false_positive_rate(self, rate: f64) -> Self {
+        Self { rate: Some(rate), ..self }
+    }
+
+    /// The memory, as a limit.
+    pub fn bytes(self, bytes: u64) -> Self {
+        Self { memory: Some(Target::Bytes(bytes)), ..self }
+    }
+
+    /// The memory, for each key. It needs the number of keys.
+    pub fn bits_per_key(self, bits: f64) -> Self {
+        Self { memory: Some(Target::BitsPerKey(bits)), ..self }
+    }
+
+    /// Fixes the bits that a key sets, from 1 to 64. Each 8 take a cache line.
+    pub fn k(self, k: u32) -> Self {
+        Self { k: KChoice { fixed: Some(k), ..self.k }, ..self }
+    }
+
+    /// Demands one cache line for each key. Below a rate of 0.1% that costs memory.
+    pub fn one_line(self) -> Self {
+        Self { k: KChoice { one_line: true, ..self.k }, ..self }
+    }
+
+    /// The plan.
+    ///
+    /// # Errors
+    /// Unless exactly two of keys, rate and memory were given, and a filter can meet them.
+    pub fn plan(self) -> Result<Plan, Error> {
+        let model = BlockModel::BLOOM;
+        let (keys, shape) = match (self.keys, self.rate, self.memory) {
+            (Some(keys), Some(rate), None) => (keys, shape_for_rate(model, keys, rate, self.k)?),
+            (Some(keys), None, Some(memory)) => (keys, shape_for(model, keys, memory, self.k)?),
+            (None, Some(rate), Some(Target::Bytes(bytes))) => {
+                rate_budget(1, rate)?;
+                let shape = shape_within(self.k.for_rate(model, rate)?, bytes)?;
+                (most_keys(model, shape, rate), shape)
+            }
+            _ => {
+                return Err(Error::InvalidArgument(
+                    "a plan takes keys and a rate, keys and memory, or a rate and bytes",
+                ));
+            }
+        };
+        Ok(Plan::new(keys, shape, self.rate))
+    }
+}
+
+impl Plan {
+    fn new(keys: u64, shape: Shape, asked_rate: Option<f64>) -> Self {
+        let rate = BlockModel::BLOOM.rate(shape, keys);
+        let bits_per_key = 8.0 * shape.bytes() as f64 / keys.max(1) as f64;
+        let information = -log2(asked_rate.unwrap_or(rate).max(f64::MIN_POSITIVE));
+        let k = f64::from(shape.k);
+        Self {
+            keys,
+            false_positive_rate: rate,
+            bytes: shape.bytes(),
+            bits_per_key,
+            blocks: shape.blocks(),
+            k: shape.k,
+            lines_per_key: shape.sections(),
+            classic: Classic {
+                bits_per_key: information / LN_2,
+                k: (round(information) as u32).max(1),
+                false_positive_rate: pow(-expm1(-k / bits_per_key), k),
+            },
+        }
+    }
+}
+
+/// The user's limits on k.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct KChoice {
+    pub(crate) fixed: Option<u32>,
+    pub(crate) one_line: bool,
+}
+
+impl KChoice {
+    /// `information` is log2(1 / rate), which is also the classic filter's best k.
+    ///
+    /// The rule favours speed while memory stays within 1.12 times the classic optimum: whole lines,
+    /// and as few as will do.
+    fn for_information(self, model: BlockModel, information: f64) -> Result<u32, Error> {
+        /// 2%. At higher rates all eight lanes waste over 8% of the memory.
+        const WHOLE_LINE_FROM: f64 = 5.64;
+        // What one line can give before uneven loads waste 10%. That is 10 bits (0.1%) with 64 slots
+        // in a lane, and one fewer for each halving.
+        let per_line = 4.0 + f64::from(model.slots_per_lane.ilog2());
+        let most = if self.one_line { LANES as u32 } else { Shape::MAX_K };
+        match self.fixed {
+            Some(k) if self.one_line && k > most => {
+                Err(Error::InvalidArgument("one line has room for a k of at most 8"))
+            }
+            Some(k) => Ok(k),
+            None if information < WHOLE_LINE_FROM => Ok((round(information) as u32).max(1)),
+            None => Ok(((ceil(information / per_line) * LANES as f64) as u32).min(most)),
+        }
+    }
+
+    fn for_rate(self, model: BlockModel, rate: f64) -> Result<u32, Error> {
+        self.for_information(model, -log2(rate))
+    }
+
+    fn for_memory(self, model: BlockModel, bits_per_key: f64) -> Result<u32, Error> {
+        // A blocked filter spends 1.5 slots on a bit of information at high rates and 1.6 at 0.1%,
+        // so 16 bits per key is the most that gets one line.
+        let slots = bits_per_key * f64::from(model.slots_per_lane) / 64.0;
+        self.for_information(model, slots / if slots < 12.0 { 1.5 } else { 1.6 })
+    }
+}
+
+/// The shape of a blocked filter for `keys` keys. Zero keys get the shape for one.
+pub(crate) fn shape_for(
+    model: BlockModel,
+    keys: u64,
+    target: Target,
+    choice: KChoice,
+) -> Result<Shape, Error> {
+    target.check()?;
+    let count = keys.max(1) as f64;
+    match target {
+        Target::Rate(rate) => shape_for_rate(model, keys, rate, choice),
+        Target::BitsPerKey(bits) => {
+            let k = choice.for_memory(model, bits)?;
+            let row_bits = f64::from(Shape::sections_for(k)?) * (8 * LINE_BYTES) as f64;
+            Shape::new(k, round_up(ceil(count * bits / row_bits) as u64).max(1))
+        }
+        Target::Bytes(bytes) => {
+            let k = choice.for_memory(model, 8.0 * bytes as f64 / count)?;
+            // A few blocks cannot be cut into many sections.
+            let fitting = (bytes / LINE_BYTES as u64).clamp(1, 8) as u32 * LANES as u32;
+            shape_within(choice.fixed.unwrap_or(k.min(fitting)), bytes)
+        }
+    }
+}
+
+fn shape_within(k: u32, bytes: u64) -> Result<Shape, Error> {
+    Shape::new(k, round_down(bytes / LINE_BYTES as u64 / u64::from(Shape::sections_for(k)?)))
+}
+
+fn shape_for_rate(
+    model: BlockModel,
+    keys: u64,
+    rate: f64,
+    choice: KChoice,
+) -> Result<Shape, Error> {
+    Target::Rate(rate).check()?;
+    if keys / 512 > Shape::MAX_BLOCKS && rate < 0.5 {
+        return Err(Shape::TOO_LARGE);
+    }
+    let (keys, budget) = (keys.max(1), rate_budget(keys, rate)?);
+    let k = choice.for_rate(model, budget)?;
+    let row_slots = Shape::sections_for(k)? * LANES as u32 * model.slots_per_lane;
+    // Start from the classic formula, which asks for a few steps too little.
+    let slots = keys as f64 * f64::from(k) / -log1p(-libm::exp(log(budget) / f64::from(k)));
+    let mut section_blocks = round_down((slots / f64::from(row_slots)) as u64).max(1);
+    loop {
+        let shape = Shape::new(k, section_blocks)?;
+        if model.rate(shape, keys) <= rate {
+            return Ok(shape);
+        }
+        section_blocks = round_up(section_blocks + 1);
+    }
+}
+
+/// The most keys with which `shape` keeps to `rate`.
+pub(crate) fn most_keys(model: BlockModel, shape: Shape, rate: f64) -> u64 {
+    let (mut fitting, mut too_many) = (0, u64::MAX);
+    while too_many - fitting > 1 {
+        let keys = fitting.midpoint(too_many);
+        if model.rate(shape, keys) <= rate {
+            fitting = keys;
+        } else {
+            too_many = keys;
+        }
+    }
+    fitting
+}

@@ -1,0 +1,32 @@
+//! Stack space that costs nothing until it is written.
+
+use core::mem::MaybeUninit;
+
+/// Room for `N` words. Zeroing a plain array of this size would cost more than a short batch does.
+#[repr(align(64))]
+pub(crate) struct Scratch<const N: usize>([MaybeUninit<u64>; N]);
+
+impl<const N: usize> Scratch<N> {
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        Self([const { MaybeUninit::uninit() }; N])
+    }
+
+    /// Writes the first `N` values at most, and lends what it wrote.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, values: impl Iterator<Item = u64>) -> &mut [u64] {
+        let mut written = 0;
+        for (slot, value) in self.0.iter_mut().zip(values) {
+            slot.write(value);
+            written += 1;
+        }
+        // SAFETY: the loop itself counted the slots that it initialised, whatever `values` did.
+        unsafe { core::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), written) }
+    }
+
+    /// Lends `count` zeros, or `N` if that is fewer.
+    #[inline(always)]
+    pub(crate) fn zeroed(&mut self, count: usize) -> &mut [u64] {
+        self.fill((0..count).map(|_| 0))
+    }
+}
