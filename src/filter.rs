@@ -70,6 +70,16 @@ pub trait Filter: Probe {
         answers::bitmap(self.config(), keys, bitmap, |slab, words| self.probe_slab(slab, words));
     }
 
+    /// [`contains_batch`](Self::contains_batch) on rayon's current pool.
+    #[cfg(feature = "rayon")]
+    #[track_caller]
+    fn par_contains_batch<B: Keys + Sync + ?Sized>(&self, keys: &B, bitmap: &mut [u64])
+    where
+        Self: Sync,
+    {
+        crate::batch::parallel::bitmap(self, keys, bitmap);
+    }
+
     /// Replaces the contents of `rows` with the indexes, in order, of the keys that may be in the filter.
     ///
     /// # Panics

@@ -2,6 +2,8 @@
 //! answers become bitmaps, selections and counts.
 
 pub(crate) mod answers;
+#[cfg(feature = "rayon")]
+pub(crate) mod parallel;
 pub(crate) mod partition;
 mod pipeline;
 pub(crate) mod slabs;

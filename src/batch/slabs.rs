@@ -54,6 +54,12 @@ pub(crate) fn for_each_in<B: Keys + ?Sized>(
     }
 }
 
+/// Share number `index` of `rows` rows that are dealt into `shares` runs.
+pub(crate) fn share(rows: usize, index: usize, shares: usize) -> Range<usize> {
+    let each = rows.div_ceil(shares);
+    rows.min(index * each)..rows.min((index + 1) * each)
+}
+
 /// Calls `visit` with the digests of an iterator's keys, a slab at a time.
 #[inline]
 pub(crate) fn for_each_of<K: Key>(

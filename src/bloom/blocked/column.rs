@@ -46,8 +46,7 @@ impl BloomFilter {
         let regions = Regions::of(Section::new(&self.config, self.shape, 0), parts);
         let sorter = |part: usize| {
             let bins = Bins::new(regions.count(), slots / parts).ok()?;
-            let share = keys.div_ceil(parts);
-            let rows = keys.min(part * share)..keys.min((part + 1) * share);
+            let rows = slabs::share(keys, part, parts);
             Some(Sorter { bins, next_row: rows.start, rows })
         };
         (0..parts).map(sorter).collect()

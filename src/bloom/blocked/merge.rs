@@ -12,7 +12,9 @@ impl BloomFilter {
     /// # Errors
     /// If the seeds, shapes or key types differ. [`empty_like`](Self::empty_like) makes filters that agree.
     pub fn union<S: Storage>(&mut self, other: &BloomFilter<S>) -> Result<(), Error> {
-        self.combine(other, |ours, theirs| ours | theirs)
+        self.require_mergeable(other)?;
+        self.combine(other, |ours, theirs| ours | theirs);
+        Ok(())
     }
 
     /// Keeps the keys that `other` holds too. The result errs more often than a filter built from
@@ -21,16 +23,21 @@ impl BloomFilter {
     /// # Errors
     /// As [`union`](Self::union).
     pub fn intersect<S: Storage>(&mut self, other: &BloomFilter<S>) -> Result<(), Error> {
-        self.combine(other, |ours, theirs| ours & theirs)
+        self.require_mergeable(other)?;
+        self.combine(other, |ours, theirs| ours & theirs);
+        Ok(())
     }
 
-    fn combine<S: Storage>(
+    fn require_mergeable<S>(&self, other: &BloomFilter<S>) -> Result<(), Error> {
+        self.config.require_same_keys(&other.config)?;
+        self.shape.require_same(other.shape)
+    }
+
+    pub(super) fn combine<S: Storage>(
         &mut self,
         other: &BloomFilter<S>,
         operation: impl Fn(u8, u8) -> u8,
-    ) -> Result<(), Error> {
-        self.config.require_same_keys(&other.config)?;
-        self.shape.require_same(other.shape)?;
+    ) {
         let (ours, theirs) = (self.storage.lines_mut(), other.storage.lines());
         self.config.engine.vectorize(
             #[inline(always)]
@@ -40,7 +47,6 @@ impl BloomFilter {
                 }
             },
         );
-        Ok(())
     }
 
     /// Shrinks an oversized filter, by halves, for as long as its current false-positive rate stays

@@ -4,6 +4,8 @@ mod build;
 mod column;
 mod kernels;
 mod merge;
+#[cfg(feature = "rayon")]
+mod parallel;
 mod stats;
 
 use core::fmt;

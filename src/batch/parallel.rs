@@ -1,0 +1,31 @@
+//! Spreading a batch over rayon's threads.
+
+use rayon::prelude::*;
+
+use super::{WORD_BITS, answers, slabs, words_for};
+use crate::Keys;
+use crate::filter::Probe;
+
+/// Keys that are worth waking a thread for.
+const PER_TASK: usize = 2 * slabs::IN_PLACE;
+
+pub(crate) fn threads_for(keys: usize) -> usize {
+    (keys / PER_TASK).clamp(1, rayon::current_num_threads())
+}
+
+#[track_caller]
+pub(crate) fn bitmap<B: Keys + Sync + ?Sized>(
+    filter: &(impl Probe + Sync + ?Sized),
+    keys: &B,
+    bitmap: &mut [u64],
+) {
+    let tasks = answers::words_in(bitmap, keys.key_count()).par_chunks_mut(PER_TASK / WORD_BITS);
+    tasks.enumerate().for_each(|(task, words)| {
+        let first = task * PER_TASK;
+        let rows = first..keys.key_count().min(first + PER_TASK);
+        slabs::for_each_in(filter.config(), keys, rows, |start, slab| {
+            let words = &mut words[(start - first) / WORD_BITS..][..words_for(slab.len())];
+            filter.probe_slab(slab, words);
+        });
+    });
+}
