@@ -14,6 +14,7 @@ mod error;
 mod filter;
 mod format;
 mod key;
+mod net;
 mod simd;
 mod sizing;
 mod storage;
@@ -30,6 +31,7 @@ pub use filter::Filter;
 pub use format::Map;
 pub use format::{Kind, Load, Stored, View};
 pub use key::{ByHash, Digests, HashedKey, Key, KeyHasher, KeyType, Keys, KeysBy};
+pub use net::{Flow, MacAddr, UndirectedFlow};
 pub use simd::Backend;
 pub use sizing::{Classic, Plan, Planner};
 #[cfg(atomic_words)]

@@ -1,0 +1,5 @@
+//! Packets: addresses and flows as keys, and a set of address prefixes.
+
+mod keys;
+
+pub use keys::{Flow, MacAddr, UndirectedFlow};
