@@ -18,10 +18,42 @@ pub enum KeyType {
     Float = 3,
     /// IPv4 and IPv6 addresses.
     Address = 4,
+    /// Booleans.
+    Boolean = 5,
+    /// Decimal numbers. A whole one is the same key as the integer.
+    Decimal = 6,
+    /// Dates, as days since 1970.
+    Date = 7,
+    /// Times of day, as nanoseconds.
+    Time = 8,
+    /// Dates with a time but no zone, as nanoseconds since 1970.
+    Timestamp = 9,
+    /// Points in time, as nanoseconds since 1970 in UTC.
+    Instant = 10,
+    /// Lengths of time, as nanoseconds.
+    Duration = 11,
+    /// Calendar intervals, as `(months, days, nanoseconds)`.
+    Interval = 12,
+    /// Tuples of several values.
+    Composite = 13,
 }
 
 impl KeyType {
-    const ALL: &[Self] = &[Self::Text, Self::Integer, Self::Float, Self::Address];
+    const ALL: &[Self] = &[
+        Self::Text,
+        Self::Integer,
+        Self::Float,
+        Self::Address,
+        Self::Boolean,
+        Self::Decimal,
+        Self::Date,
+        Self::Time,
+        Self::Timestamp,
+        Self::Instant,
+        Self::Duration,
+        Self::Interval,
+        Self::Composite,
+    ];
 
     /// The lower-case name that `Display` writes.
     pub fn name(self) -> &'static str {
@@ -30,6 +62,15 @@ impl KeyType {
             Self::Integer => "integer",
             Self::Float => "float",
             Self::Address => "address",
+            Self::Boolean => "boolean",
+            Self::Decimal => "decimal",
+            Self::Date => "date",
+            Self::Time => "time",
+            Self::Timestamp => "timestamp",
+            Self::Instant => "instant",
+            Self::Duration => "duration",
+            Self::Interval => "interval",
+            Self::Composite => "composite",
         }
     }
 
