@@ -1,0 +1,136 @@
+//! Cutting text into lines, a block at a time.
+
+use std::io::{self, Read};
+
+use anyhow::{Context, Result, ensure};
+use memchr::{memchr, memchr_iter};
+
+use super::Input;
+
+/// The longest line, or row of a table, with its line end.
+pub const MAX_LINE_BYTES: usize = 256 << 20;
+/// One read. With its line ends and digests it stays in the second-level cache.
+const BLOCK_BYTES: usize = 128 << 10;
+
+/// Consecutive whole lines of one input.
+#[derive(Default)]
+pub struct Lines {
+    /// Beyond the last of `ends` is spare room.
+    bytes: Vec<u8>,
+    /// The offset after each line's line feed.
+    ends: Vec<u32>,
+    lines_before: u64,
+}
+
+impl Lines {
+    /// Each line without its LF or CRLF.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        let mut start = 0;
+        self.ends.iter().map(move |&end| {
+            let line = &self.bytes[start..end as usize - 1];
+            start = end as usize;
+            line.strip_suffix(b"\r").unwrap_or(line)
+        })
+    }
+
+    /// The number in the input, counted from 1, of line `index` of these.
+    pub fn number(&self, index: usize) -> u64 {
+        self.lines_before + index as u64 + 1
+    }
+}
+
+/// Reads lines as people save them: after a byte-order mark, in UTF-16 or in any bytes, ending in LF
+/// or CRLF or, at the end of the input, in nothing.
+pub struct LineReader {
+    name: String,
+    text: Box<dyn Read + Send>,
+    /// The start of a line that the last read cut off.
+    unfinished: Vec<u8>,
+    lines_read: u64,
+    ended: bool,
+}
+
+impl LineReader {
+    pub fn new(input: Input) -> Self {
+        let (name, text) = (input.name().to_owned(), Box::new(input.into_text()));
+        Self { name, text, unfinished: Vec::new(), lines_read: 0, ended: false }
+    }
+
+    /// Calls `visit` with every line, empty ones too, without its line end. An error from it is
+    /// given the input's name and the line's number.
+    pub fn for_each(mut self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut lines = Lines::default();
+        while self.read(&mut lines)? {
+            for (index, line) in lines.iter().enumerate() {
+                visit(line)
+                    .with_context(|| format!("{}: line {}", self.name, lines.number(index)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces `lines` with the next ones, and tells whether there were any. It waits for one line
+    /// but not for a full block, so that results keep up with a slow pipe.
+    pub fn read(&mut self, lines: &mut Lines) -> Result<bool> {
+        lines.ends.clear();
+        lines.lines_before = self.lines_read;
+        let mut filled = self.unfinished.len();
+        room(&mut lines.bytes, 0)[..filled].copy_from_slice(&self.unfinished);
+        while lines.ends.is_empty() && !self.ended {
+            let fresh = filled;
+            filled += self.read_some(room(&mut lines.bytes, filled))?;
+            if filled == fresh {
+                self.ended = true;
+                if filled > 0 {
+                    self.refuse_carriage_returns(&lines.bytes[..filled])?;
+                    lines.bytes[filled] = b'\n';
+                    filled += 1;
+                }
+            }
+            let feeds = memchr_iter(b'\n', &lines.bytes[fresh..filled]);
+            lines.ends.extend(feeds.map(|feed| (fresh + feed + 1) as u32));
+            if lines.ends.first().map_or(filled, |&end| end as usize) > MAX_LINE_BYTES {
+                self.refuse_carriage_returns(&lines.bytes[..filled])?;
+                return Err(too_long(&self.name, self.lines_read + 1));
+            }
+        }
+        let whole = lines.ends.last().map_or(0, |&end| end as usize);
+        self.unfinished.clear();
+        self.unfinished.extend_from_slice(&lines.bytes[whole..filled]);
+        self.lines_read += lines.ends.len() as u64;
+        Ok(!lines.ends.is_empty())
+    }
+
+    fn read_some(&mut self, room: &mut [u8]) -> Result<usize> {
+        loop {
+            match self.text.read(room) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                result => return result.with_context(|| self.name.clone()),
+            }
+        }
+    }
+
+    /// A file whose lines end in CR alone would otherwise pass as one long key.
+    fn refuse_carriage_returns(&self, line: &[u8]) -> Result<()> {
+        ensure!(
+            self.lines_read > 0 || memchr(b'\r', line.trim_ascii_end()).is_none(),
+            "{}: its lines end in a carriage return alone; convert them with tr '\\r' '\\n'",
+            self.name
+        );
+        Ok(())
+    }
+}
+
+/// A block of room after the first `filled` bytes.
+fn room(bytes: &mut Vec<u8>, filled: usize) -> &mut [u8] {
+    let end = filled + BLOCK_BYTES;
+    if bytes.len() < end {
+        bytes.resize(end, 0);
+    }
+    &mut bytes[filled..end]
+}
+
+pub(super) fn too_long(name: &str, line: u64) -> anyhow::Error {
+    anyhow::anyhow!("{name}: line {line} is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20)
+}

@@ -1,0 +1,6 @@
+//! End-to-end tests: each runs the built binary in a folder of its own.
+
+#![allow(dead_code)]
+
+mod help;
+mod sandbox;
