@@ -17,10 +17,13 @@ pub(crate) type SlabWords = Scratch<{ slabs::IN_PLACE / WORD_BITS }>;
 #[inline(always)]
 #[track_caller]
 pub(crate) fn words_in(bitmap: &mut [u64], keys: usize) -> &mut [u64] {
-    let (needed, given) = (words_for(keys), bitmap.len());
-    let Some((used, spare)) = bitmap.split_at_mut_checked(needed) else {
+    #[cold]
+    #[track_caller]
+    fn too_short(keys: usize, needed: usize, given: usize) -> ! {
         panic!("the bitmap is too short: {keys} keys need {needed} words, and it has {given}");
-    };
+    }
+    let (needed, given) = (words_for(keys), bitmap.len());
+    let Some((used, spare)) = bitmap.split_at_mut_checked(needed) else { too_short(keys, needed, given) };
     if !spare.is_empty() {
         spare.fill(0);
     }

@@ -4,7 +4,7 @@
 //! *applied*, and waits in a small ring between the two. Both stages share one loop, so hashing
 //! fills the time that probing spends on loads, and prefetches never drain until the batch ends.
 
-use super::WORD_BITS;
+use super::{WORD_BITS, words_for};
 use crate::key::Digests;
 use crate::simd::{Engine, GROUP, Simd, Task, Word, cache};
 
@@ -15,6 +15,10 @@ use crate::simd::{Engine, GROUP, Simd, Task, Word, cache};
 pub(crate) trait Kernel<const N: usize>: Sized {
     /// Whether answers are wanted. If not, the pipeline ignores its bitmap.
     const ANSWERS: bool = true;
+
+    /// Whether applying a key twice does and answers the same as once. A short batch can then end
+    /// with a whole group that overlaps the one before it.
+    const REPEATABLE: bool = false;
 
     /// The bytes that keys are spread over. The pipeline prefetches if they outgrow the cache.
     fn footprint(&self) -> usize;
@@ -64,17 +68,17 @@ impl<const N: usize> Group<N> {
         answers
     }
 
-    /// Locates group number `index` of the batch.
+    /// Locates the eight keys from `row` on.
     #[inline(always)]
-    fn locate<S: Simd>(&mut self, simd: S, kernel: &impl Kernel<N>, of: Digests<'_>, index: usize) {
+    fn locate<S: Simd>(&mut self, simd: S, kernel: &impl Kernel<N>, of: Digests<'_>, row: usize) {
         for part in 0..GROUP / S::Word::WIDTH {
-            let key = part * S::Word::WIDTH;
-            let digest = match of {
-                Digests::U64(all) => simd.load(&all.as_chunks::<GROUP>().0[index][key..]),
-                Digests::U32(all) => simd.load_u32(&all.as_chunks::<GROUP>().0[index][key..]),
-                Digests::I32(all) => simd.load_i32(&all.as_chunks::<GROUP>().0[index][key..]),
+            let (key, rows) = (part * S::Word::WIDTH, row..row + GROUP);
+            let digests = match of {
+                Digests::U64(all) => simd.load(&all[rows][key..]),
+                Digests::U32(all) => simd.load_u32(&all[rows][key..]),
+                Digests::I32(all) => simd.load_i32(&all[rows][key..]),
             };
-            for (field, word) in self.fields.iter_mut().zip(kernel.locate(digest)) {
+            for (field, word) in self.fields.iter_mut().zip(kernel.locate(digests)) {
                 word.store(&mut field[key..]);
             }
         }
@@ -97,81 +101,79 @@ pub(crate) fn run<K: Kernel<N>, const N: usize>(
     digests: Digests<'_>,
     bitmap: &mut [u64],
 ) {
-    let pipeline = Pipeline { kernel, digests, bitmap };
+    // Rebuilt field by field. Copied whole, it is read with wider loads than those that wrote it,
+    // and that stall costs more than a short batch does.
+    let digests = digests.slice(0..digests.len());
+    let batch = Batch { kernel, digests, bitmap };
     if digests.len() <= WORD_BITS {
-        engine.run(Burst(pipeline));
+        engine.run(Burst(batch));
     } else {
-        engine.run(Stream(pipeline));
+        engine.run(Stream(batch));
     }
 }
 
-struct Pipeline<'a, K, const N: usize> {
+struct Batch<'a, K, const N: usize> {
     kernel: K,
     digests: Digests<'a>,
     bitmap: &'a mut [u64],
 }
 
-impl<K: Kernel<N>, const N: usize> Pipeline<'_, K, N> {
+impl<K: Kernel<N>, const N: usize> Batch<'_, K, N> {
     #[inline(always)]
     fn is_beyond_cache(&self) -> bool {
         self.kernel.footprint() > cache::l2_bytes()
     }
 
-    /// The rows after the last whole group.
+    /// Prefetches for the rows from `first` on, one by one.
     #[inline(always)]
-    fn tail(&self) -> core::ops::Range<usize> {
-        self.digests.len() / GROUP * GROUP..self.digests.len()
-    }
-
-    #[inline(always)]
-    fn prefetch_tail(&self) {
-        for row in self.tail() {
+    fn prefetch_from(&self, first: usize) {
+        for row in first..self.digests.len() {
             self.kernel.prefetch(self.kernel.locate(self.digests.get(row)));
         }
     }
 
-    /// Applies the tail, and writes the last word, of which `word` holds the earlier answers.
+    /// Applies the rows after the last whole group, and gives their answers.
     #[inline(always)]
-    fn finish<S: Simd>(mut self, simd: S, mut word: u64) {
-        for row in self.tail() {
+    fn apply_tail<S: Simd>(&mut self, simd: S) -> u8 {
+        let mut answers = 0;
+        for row in self.digests.len() / GROUP * GROUP..self.digests.len() {
             let spot = self.kernel.locate(self.digests.get(row));
-            word |= u64::from(self.kernel.apply(simd, spot)) << (row % WORD_BITS);
+            answers |= u8::from(self.kernel.apply(simd, spot)) << (row % GROUP);
         }
-        if K::ANSWERS && self.digests.len() > 0 {
-            self.bitmap[(self.digests.len() - 1) / WORD_BITS] = word;
-        }
+        answers
     }
 }
 
 /// Up to one word of keys. Setting up the ring would cost more than it saves.
-struct Burst<'a, K, const N: usize>(Pipeline<'a, K, N>);
+struct Burst<'a, K, const N: usize>(Batch<'a, K, N>);
 
 impl<K: Kernel<N>, const N: usize> Task for Burst<'_, K, N> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let mut pipeline = self.0;
-        let groups = pipeline.digests.len() / GROUP;
-        let mut group = Group::EMPTY;
-        if pipeline.is_beyond_cache() {
-            for index in 0..groups {
-                group.locate(simd, &pipeline.kernel, pipeline.digests, index);
-                group.prefetch(&pipeline.kernel);
-            }
-            pipeline.prefetch_tail();
+        let mut batch = self.0;
+        if batch.is_beyond_cache() {
+            batch.prefetch_from(0);
         }
-        let mut word = 0;
-        for index in 0..groups {
-            group.locate(simd, &pipeline.kernel, pipeline.digests, index);
-            word |= u64::from(pipeline.kernel.apply_group(simd, &group)) << (index * GROUP);
+        let (count, mut group, mut word) = (batch.digests.len(), Group::EMPTY, 0);
+        let overlaps = K::REPEATABLE && count >= GROUP;
+        for index in 0..if overlaps { count.div_ceil(GROUP) } else { count / GROUP } {
+            let row = (index * GROUP).min(count - GROUP);
+            group.locate(simd, &batch.kernel, batch.digests, row);
+            word |= u64::from(batch.kernel.apply_group(simd, &group)) << row;
         }
-        pipeline.finish(simd, word);
+        if !overlaps {
+            word |= u64::from(batch.apply_tail(simd)).wrapping_shl((count / GROUP * GROUP) as u32);
+        }
+        if K::ANSWERS && count > 0 {
+            batch.bitmap[0] = word;
+        }
     }
 }
 
 /// More than one word of keys.
-struct Stream<'a, K, const N: usize>(Pipeline<'a, K, N>);
+struct Stream<'a, K, const N: usize>(Batch<'a, K, N>);
 
 /// Groups between locating and applying: 64 keys, which covers the latency of memory.
 const LEAD: usize = WORD_BITS / GROUP;
@@ -181,36 +183,42 @@ impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
-        let mut pipeline = self.0;
-        let groups = pipeline.digests.len() / GROUP;
-        let beyond_cache = pipeline.is_beyond_cache();
+        let mut batch = self.0;
+        let (groups, beyond_cache) = (batch.digests.len() / GROUP, batch.is_beyond_cache());
+        let words = if K::ANSWERS { words_for(batch.digests.len()) } else { 0 };
+        let bitmap = &mut core::mem::take(&mut batch.bitmap)[..words];
+        if let Some(last) = bitmap.last_mut() {
+            *last = 0;
+        }
+        let answers: &mut [u8] = bytemuck::cast_slice_mut(bitmap);
+
         let mut ring = [Group::EMPTY; LEAD];
         for (index, group) in ring.iter_mut().enumerate() {
-            group.locate(simd, &pipeline.kernel, pipeline.digests, index);
+            group.locate(simd, &batch.kernel, batch.digests, index * GROUP);
             if beyond_cache {
-                group.prefetch(&pipeline.kernel);
+                group.prefetch(&batch.kernel);
             }
         }
         if beyond_cache {
-            pipeline.prefetch_tail();
+            batch.prefetch_from(groups * GROUP);
         }
-        let mut word = 0;
         for index in 0..groups {
             let group = &mut ring[index % LEAD];
-            let answers = pipeline.kernel.apply_group(simd, group);
+            let byte = batch.kernel.apply_group(simd, group);
             if K::ANSWERS {
-                word = word >> GROUP | u64::from(answers) << (WORD_BITS - GROUP);
-                pipeline.bitmap[index / LEAD] = word;
+                answers[index] = byte;
             }
             if index + LEAD < groups {
-                group.locate(simd, &pipeline.kernel, pipeline.digests, index + LEAD);
+                group.locate(simd, &batch.kernel, batch.digests, (index + LEAD) * GROUP);
                 if beyond_cache {
-                    group.prefetch(&pipeline.kernel);
+                    group.prefetch(&batch.kernel);
                 }
             }
         }
-        // The answers entered from the top, so a word that is not full must come down.
-        let missing = pipeline.digests.len().next_multiple_of(WORD_BITS) - groups * GROUP;
-        pipeline.finish(simd, word.unbounded_shr(missing as u32));
+        let tail = batch.apply_tail(simd);
+        if let Some(byte) = answers.get_mut(groups) {
+            *byte = tail;
+        }
+        bitmap.iter_mut().for_each(|word| *word = u64::from_le(*word));
     }
 }

@@ -4,6 +4,7 @@
 
 use core::ops::Range;
 
+use super::WORD_BITS;
 use crate::config::Config;
 use crate::key::{Digests, Key, Keys};
 use crate::storage::Scratch;
@@ -20,9 +21,13 @@ pub(crate) const IN_PLACE: usize = 16 * 1024;
 pub(crate) fn for_each<B: Keys + ?Sized>(
     config: &Config,
     keys: &B,
-    visit: impl FnMut(usize, Digests<'_>),
+    mut visit: impl FnMut(usize, Digests<'_>),
 ) {
-    for_each_in(config, keys, 0..keys.key_count(), visit);
+    match keys.as_digests() {
+        // A burst should not pay for a loop.
+        Some(all) if (1..=WORD_BITS).contains(&all.len()) => visit(0, all),
+        _ => for_each_in(config, keys, 0..keys.key_count(), visit),
+    }
 }
 
 /// [`for_each`] over some of the rows.

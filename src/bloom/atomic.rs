@@ -218,6 +218,7 @@ fn insert_slab(
 struct Atomically<'a, const SET: bool>(&'a [AtomicLine]);
 
 impl<const SET: bool> Action for Atomically<'_, SET> {
+    const REPEATABLE: bool = !SET;
     type Block = AtomicLine;
 
     #[inline(always)]

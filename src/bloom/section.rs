@@ -70,6 +70,7 @@ impl Section {
         let block = hash.scale(self.blocks).plus(hash.splat(self.first_block));
         let mut pattern = remix(hash).and(hash.splat(0x3f3f_3f3f_3f3f_3f3f));
         if self.unused_lanes != 0 {
+            less_usual();
             let first_lane_bit = hash.shift_right(26).and(hash.splat(0x38));
             pattern = pattern.or(hash.splat(self.unused_lanes).rotate_left_by(first_lane_bit));
         }
@@ -89,6 +90,11 @@ impl Section {
     }
 }
 
+/// Keeps a branch off the straight path.
+#[cold]
+#[inline(always)]
+fn less_usual() {}
+
 /// Leaves in `words` the keys for which `pass` answers yes in every section.
 #[inline(always)]
 pub(crate) fn in_every(
@@ -99,20 +105,21 @@ pub(crate) fn in_every(
     mut pass: impl FnMut(Section, Digests<'_>, &mut [u64]),
 ) {
     #[inline(never)]
-    fn further(
+    fn any_shape(
         config: &Config,
         shape: Shape,
         slab: Digests<'_>,
         words: &mut [u64],
         mut pass: impl FnMut(Section, Digests<'_>, &mut [u64]),
     ) {
+        pass(Section::new(config, shape, 0), slab, words);
         for section in Section::all(config, shape).skip(1) {
             answers::narrow(config.engine, slab, words, |slab, words| pass(section, slab, words));
         }
     }
-    pass(Section::new(config, shape, 0), slab, words);
-    if shape.sections() > 1 {
-        further(config, shape, slab, words, pass);
+    match Section::only(config, shape) {
+        Some(section) => pass(section, slab, words),
+        None => any_shape(config, shape, slab, words, pass),
     }
 }
 
@@ -138,6 +145,9 @@ pub(crate) fn in_any(
 pub(crate) trait Action {
     /// As [`Kernel::ANSWERS`].
     const ANSWERS: bool = true;
+
+    /// As [`Kernel::REPEATABLE`].
+    const REPEATABLE: bool = false;
 
     /// One cache line.
     type Block;
@@ -167,6 +177,7 @@ struct InSection<A> {
 
 impl<A: Action> Kernel<2> for InSection<A> {
     const ANSWERS: bool = A::ANSWERS;
+    const REPEATABLE: bool = A::REPEATABLE;
 
     #[inline(always)]
     fn footprint(&self) -> usize {

@@ -40,6 +40,7 @@ pub trait Keys {
 /// A run of digests in memory, in a form that kernels read directly.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[repr(u8)]
 pub enum Digests<'a> {
     /// Whole digests.
     U64(&'a [u64]),

@@ -14,6 +14,7 @@ pub struct KeyHasher {
     /// All of rapidhash's secrets come from the seed. With its published ones, outsiders could
     /// write strings that collide under every seed.
     secrets: RapidSecrets,
+    word_secrets: [[u64; 2]; 4],
     /// One for each independent hash that a filter takes of a digest.
     salts: [u64; Self::SALTS],
 }
@@ -27,9 +28,10 @@ impl KeyHasher {
         Self {
             seed,
             salts: core::array::from_fn(secret),
+            word_secrets: bytemuck::cast::<[u64; 8], _>(core::array::from_fn(|index| secret(16 + index))),
             secrets: RapidSecrets {
-                seed: secret(Self::SALTS),
-                secrets: core::array::from_fn(|index| secret(Self::SALTS + 1 + index)),
+                seed: secret(8),
+                secrets: core::array::from_fn(|index| secret(9 + index)),
             },
         }
     }
@@ -49,6 +51,31 @@ impl KeyHasher {
     /// The digest of a byte string.
     #[inline(always)]
     pub fn bytes(&self, bytes: &[u8]) -> u64 {
+        match bytes.len() {
+            8..=64 => self.typical_bytes(bytes),
+            0..8 => rapidhash_v3_inline::<true, false, false>(bytes, &self.secrets),
+            _ => self.long_bytes(bytes),
+        }
+    }
+
+    /// Takes no branch on the length. In a column of mixed lengths, the mispredictions of a general
+    /// hash cost three times the hashing.
+    #[inline(always)]
+    fn typical_bytes(&self, bytes: &[u8]) -> u64 {
+        // Four words from the front and four from the back, which overlap in shorter strings.
+        let last = bytes.len() - 8;
+        let word = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap());
+        let mut digest = GOLDEN_RATIO.wrapping_mul(bytes.len() as u64);
+        for (pair, secrets) in self.word_secrets.iter().enumerate() {
+            let inset = last.min(8 * pair);
+            let (front, back) = (word(inset), word(last - inset));
+            digest ^= folded_product(front ^ secrets[0], back ^ secrets[1]);
+        }
+        digest
+    }
+
+    #[inline(never)]
+    fn long_bytes(&self, bytes: &[u8]) -> u64 {
         rapidhash_v3_inline::<true, false, false>(bytes, &self.secrets)
     }
 

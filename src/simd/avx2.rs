@@ -5,7 +5,7 @@ use core::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::engine::{detect_and_enter, intrinsics};
-use super::{GROUP, Line, Simd, Task, Word};
+use super::{BYTE_PER_LANE, GROUP, Line, Simd, Task, Word};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Avx2(());
@@ -20,9 +20,9 @@ impl Avx2 {
     intrinsics! {
         /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
         fn wanted(self, pattern: u64) -> [__m256i; 2] {
-            let one = _mm256_set1_epi64x(1);
-            let low = _mm256_cvtepu8_epi64(_mm_cvtsi32_si128(pattern as i32));
-            let high = _mm256_cvtepu8_epi64(_mm_cvtsi32_si128((pattern >> 32) as i32));
+            let (one, pattern) = (_mm256_set1_epi64x(1), _mm256_set1_epi64x(pattern as i64));
+            let [low, high] = cast(BYTE_PER_LANE);
+            let (low, high) = (_mm256_shuffle_epi8(pattern, low), _mm256_shuffle_epi8(pattern, high));
             [_mm256_sllv_epi64(one, low), _mm256_sllv_epi64(one, high)]
         }
 
@@ -125,10 +125,11 @@ impl Word for Word4 {
         fn times_low_halves(self, other: Self) -> Self { Self(_mm256_mul_epu32(self.0, other.0)) }
 
         fn times(self, other: Self) -> Self {
-            let high_by_low = self.shift_right(32).times_low_halves(other);
-            let low_by_high = self.times_low_halves(other.shift_right(32));
-            let cross = _mm256_slli_epi64::<32>(high_by_low.plus(low_by_high).0);
-            self.times_low_halves(other).plus(Self(cross))
+            // One 32-bit multiply gives both cross terms, whose sum belongs in the high half.
+            let cross = _mm256_mullo_epi32(self.0, _mm256_shuffle_epi32::<0b10_11_00_01>(other.0));
+            let summed = _mm256_add_epi32(cross, _mm256_slli_epi64::<32>(cross));
+            let high = _mm256_and_si256(summed, _mm256_set1_epi64x(-1 << 32));
+            self.times_low_halves(other).plus(Self(high))
         }
 
         fn shift_right(self, bits: u32) -> Self {

@@ -6,7 +6,7 @@ use core::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::engine::{detect_and_enter, intrinsics};
-use super::{GROUP, Line, Simd, Task, Word};
+use super::{BYTE_PER_LANE, GROUP, Line, Simd, Task, Word};
 
 /// With `VBMI` (Ice Lake, Zen 4 and later), a group is probed with byte permutes. Skylake-X and
 /// Cascade Lake lack them.
@@ -51,16 +51,53 @@ const TRANSPOSE: [u8; 64] = {
     order
 };
 
+/// [`TRANSPOSE`] from two matrices: the first four columns of one, and the last four of the other.
+const GATHER: [u8; 64] = {
+    let mut order = TRANSPOSE;
+    let mut byte = 32;
+    while byte < 64 {
+        order[byte] += 64;
+        byte += 1;
+    }
+    order
+};
+
+/// Hides a mask's value. Knowing it, the compiler trades merging instructions for extra blends, and
+/// builds the masks again for every group.
+#[inline(always)]
+fn opaque(mut mask: u64) -> u64 {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags)) };
+    mask
+}
+
 impl<const VBMI: bool> Avx512<VBMI> {
     #[inline(always)]
     pub(super) fn without_vbmi(self) -> Avx512<false> {
         Avx512(())
     }
 
+    /// The lines at eight indexes, for the price of one bounds check.
+    #[inline(always)]
+    fn lines_at<'a>(self, lines: &'a [Line], indexes: &[u64; GROUP]) -> [&'a Line; GROUP] {
+        assert!(self.all_below(indexes, lines.len()));
+        let mut found = [&[0; 64]; GROUP];
+        for key in 0..GROUP {
+            // SAFETY: the read is of a reference, and every index is below the length, as just
+            // asserted. It is volatile to keep it a load, which is cheaper than a vector extract.
+            found[key] = unsafe { lines.get_unchecked(core::ptr::read_volatile(&indexes[key]) as usize) };
+        }
+        found
+    }
+
     intrinsics! {
+        fn all_below(self, indexes: &[u64; GROUP], limit: usize) -> bool {
+            _mm512_cmpge_epu64_mask(cast(*indexes), _mm512_set1_epi64(limit as i64)) == 0
+        }
+
         /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
         fn wanted(self, pattern: u64) -> __m512i {
-            let positions = _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(pattern as i64));
+            let positions = _mm512_shuffle_epi8(_mm512_set1_epi64(pattern as i64), cast(BYTE_PER_LANE));
             _mm512_sllv_epi64(_mm512_set1_epi64(1), positions)
         }
 
@@ -104,26 +141,28 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
             indexes: &[u64; GROUP],
             patterns: &[u64; GROUP],
         ) -> u8 {
+            let lines = self.lines_at(lines, indexes);
             if VBMI {
                 // One instruction per key. With the patterns transposed, byte `key` of lane `i` is
                 // the position that `key` needs in lane `i`, and a multishift masked to that key's
                 // bytes overwrites each position with the bits found there.
                 let patterns: __m512i = cast(*patterns);
                 let positions = _mm512_permutexvar_epi8(cast(TRANSPOSE), patterns);
-                let mut found = positions;
+                // Two chains of four keys need only three masks, which then stay in registers.
+                let mut chains = [positions; 2];
                 for key in 0..GROUP {
-                    let line = cast(lines[indexes[key] as usize]);
-                    let bytes_of_key = 0x0101_0101_0101_0101 << key;
-                    found = _mm512_mask_multishift_epi64_epi8(found, bytes_of_key, positions, line);
+                    let (line, chain) = (cast(*lines[key]), &mut chains[key / 4]);
+                    let bytes = if key % 4 == 0 { !0 } else { opaque(0x1111_1111_1111_1111 << (key % 4)) };
+                    *chain = _mm512_mask_multishift_epi64_epi8(*chain, bytes, positions, line);
                 }
-                let found = _mm512_permutexvar_epi8(cast(TRANSPOSE), found);
+                let found = _mm512_permutex2var_epi8(chains[0], cast(GATHER), chains[1]);
                 let found_or_unused = _mm512_or_si512(found, _mm512_srli_epi64::<6>(patterns));
                 let missing = _mm512_andnot_si512(found_or_unused, _mm512_set1_epi8(1));
                 return _mm512_testn_epi64_mask(missing, missing);
             }
             let mut missing = [_mm512_setzero_si512(); GROUP];
             for key in 0..GROUP {
-                missing[key] = self.missing(&lines[indexes[key] as usize], patterns[key]);
+                missing[key] = self.missing(lines[key], patterns[key]);
             }
             // A saturating pack keeps zero apart from non-zero, so it merges two keys in one step.
             let [a, b, c, d, e, f, g, h] = missing;
@@ -143,16 +182,13 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
     }
 }
 
-/// Leaves the pattern's bits in `zmm16`, and in `missing` a bit for each lane that lacks its own.
-macro_rules! find_missing {
+/// Leaves the pattern's bits in `zmm16`.
+macro_rules! wanted_bits {
     () => {
         "vmovq xmm16, {pattern}
          vpmovzxbq zmm16, xmm16
          vpbroadcastq zmm17, qword ptr [{one}]
-         vpsllvq zmm16, zmm17, zmm16
-         vpandq zmm17, zmm16, [{line}]
-         vpcmpneqq k1, zmm17, zmm16
-         kmovw {missing:e}, k1"
+         vpsllvq zmm16, zmm17, zmm16"
     };
 }
 
@@ -169,7 +205,10 @@ impl Avx512<false> {
         // every register that it writes.
         unsafe {
             asm!(
-                find_missing!(),
+                wanted_bits!(),
+                "vpandq zmm17, zmm16, [{line}]",
+                "vpcmpneqq k1, zmm17, zmm16",
+                "kmovw {missing:e}, k1",
                 pattern = in(reg) pattern,
                 line = in(reg) line,
                 one = in(reg) &1u64,
@@ -183,22 +222,22 @@ impl Avx512<false> {
 
     #[inline(always)]
     pub(super) fn set_all_inline(self, line: &mut Line, pattern: u64) -> bool {
-        let missing: u32;
+        // Apart, so that it goes away if the caller ignores the answer.
+        let was_new = !self.has_all_inline(line, pattern);
         // SAFETY: as above, and the code writes only `line`.
         unsafe {
             asm!(
-                find_missing!(),
+                wanted_bits!(),
                 "vporq zmm16, zmm16, [{line}]",
                 "vmovdqu64 [{line}], zmm16",
                 pattern = in(reg) pattern,
                 line = in(reg) line,
                 one = in(reg) &1u64,
-                missing = out(reg) missing,
-                out("zmm16") _, out("zmm17") _, out("k1") _,
+                out("zmm16") _, out("zmm17") _,
                 options(nostack, preserves_flags),
             );
         }
-        missing != 0
+        was_new
     }
 }
 

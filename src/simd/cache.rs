@@ -3,30 +3,35 @@
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Bytes of second-level cache. Beyond it, prefetching pays.
-#[inline]
+#[inline(always)]
 pub(crate) fn l2_bytes() -> usize {
     static KNOWN: AtomicUsize = AtomicUsize::new(0);
     remembered(&KNOWN, 2, 512 << 10)
 }
 
 /// Bytes of third-level cache. Beyond it, sorting keys by address pays.
-#[inline]
+#[inline(always)]
 pub(crate) fn l3_bytes() -> usize {
     static KNOWN: AtomicUsize = AtomicUsize::new(0);
     remembered(&KNOWN, 3, 16 << 20)
 }
 
 /// `typical` serves where the CPU does not say. Threads that race here store the same value.
-#[inline]
+#[inline(always)]
 fn remembered(known: &AtomicUsize, level: u8, typical: usize) -> usize {
-    if known.load(Relaxed) == 0 {
-        known.store(ask_cpu(level).unwrap_or(typical), Relaxed);
+    #[cold]
+    fn learn(known: &AtomicUsize, level: u8, typical: usize) -> usize {
+        let bytes = ask_cpu(level).unwrap_or(typical);
+        known.store(bytes, Relaxed);
+        bytes
     }
-    known.load(Relaxed)
+    match known.load(Relaxed) {
+        0 => learn(known, level, typical),
+        bytes => bytes,
+    }
 }
 
 #[cfg(all(x86_vectors, not(target_env = "sgx")))]
-#[cold]
 fn ask_cpu(level: u8) -> Option<usize> {
     let cache = raw_cpuid::CpuId::new().get_cache_parameters()?.find(|c| c.level() == level)?;
     let set_bytes = cache.associativity() * cache.coherency_line_size();

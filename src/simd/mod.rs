@@ -56,6 +56,11 @@ pub(crate) fn bits_of(pattern: u64) -> [u64; LANES] {
     pattern.to_le_bytes().map(|position| BIT[usize::from(position)])
 }
 
+/// The x86 byte shuffle that leaves byte `i` of a broadcast pattern alone in lane `i`. A widening
+/// load does the same, but the compiler then adds a range check to the shift that follows.
+#[cfg(x86_vectors)]
+const BYTE_PER_LANE: [i64; LANES] = [-256, -255, -254, -253, -252, -251, -250, -249];
+
 /// Work that is compiled once for each instruction set.
 pub(crate) trait Task {
     type Output;

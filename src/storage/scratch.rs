@@ -15,11 +15,12 @@ impl<const N: usize> Scratch<N> {
     /// Writes the first `N` values at most, and lends what it wrote.
     #[inline(always)]
     pub(crate) fn fill(&mut self, values: impl Iterator<Item = u64>) -> &mut [u64] {
-        let mut written = 0;
-        for (slot, value) in self.0.iter_mut().zip(values) {
-            slot.write(value);
-            written += 1;
-        }
+        // A fold, so that if the compiler declines to inline a long hash, it keeps the loop with it.
+        let slots = &mut self.0;
+        let written = values.take(N).fold(0, |written, value| {
+            slots[written].write(value);
+            written + 1
+        });
         // SAFETY: the loop itself counted the slots that it initialised, whatever `values` did.
         unsafe { core::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), written) }
     }

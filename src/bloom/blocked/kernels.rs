@@ -49,14 +49,19 @@ pub(crate) fn probe_slab(
     slab: Digests<'_>,
     words: &mut [u64],
 ) {
-    section::in_every(config, shape, slab, words, |section, slab, words| {
-        section.run(config.engine, Test(blocks), slab, words);
-    });
+    section::in_every(config, shape, slab, words, #[inline(always)] move |section, slab, words| section.run(config.engine, Test(blocks), slab, words));
 }
 
 pub(crate) fn insert_slab(config: &Config, shape: Shape, blocks: &mut [Line], slab: Digests<'_>) {
-    for section in Section::all(config, shape) {
-        section.run(config.engine, Set::<false>(blocks), slab, &mut []);
+    #[inline(never)]
+    fn any_shape(config: &Config, shape: Shape, blocks: &mut [Line], slab: Digests<'_>) {
+        for section in Section::all(config, shape) {
+            section.run(config.engine, Set::<false>(blocks), slab, &mut []);
+        }
+    }
+    match Section::only(config, shape) {
+        Some(section) => section.run(config.engine, Set::<false>(blocks), slab, &mut []),
+        None => any_shape(config, shape, blocks, slab),
     }
 }
 
@@ -75,6 +80,7 @@ pub(crate) fn test_and_insert_slab(
 struct Test<'a>(&'a [Line]);
 
 impl Action for Test<'_> {
+    const REPEATABLE: bool = true;
     type Block = Line;
 
     #[inline(always)]
@@ -103,6 +109,7 @@ pub(super) struct Set<'a, const REPORT: bool>(pub(super) &'a mut [Line]);
 
 impl<const REPORT: bool> Action for Set<'_, REPORT> {
     const ANSWERS: bool = REPORT;
+    const REPEATABLE: bool = !REPORT;
     type Block = Line;
 
     #[inline(always)]
