@@ -19,8 +19,9 @@ pub(crate) fn digest(digits: i128, scale: i8, hasher: &KeyHasher) -> u64 {
     scaled(digits.digest(hasher), scale, hasher)
 }
 
-/// As [`digest`], for any width and scale.
-pub(crate) fn wide_digest(mut digits: i256, mut scale: i8, hasher: &KeyHasher) -> u64 {
+/// The digest of the decimal `digits / 10^scale`, of any width and scale. As a `u64` key it stands
+/// for that value in a column of decimals.
+pub fn wide_digest(mut digits: i256, mut scale: i8, hasher: &KeyHasher) -> u64 {
     let ten = i256::from_i128(10);
     while scale > 0 && digits % ten == i256::ZERO {
         (digits, scale) = (digits / ten, scale - 1);

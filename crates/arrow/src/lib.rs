@@ -25,6 +25,7 @@ mod filter;
 mod key_type;
 mod keys;
 
+pub use decimal::wide_digest as decimal_digest;
 pub use error::Error;
 pub use filter::{InsertArrow, ProbeArrow};
 pub use key_type::key_type_of;
