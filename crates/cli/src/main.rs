@@ -7,9 +7,12 @@
 
 mod commands;
 mod exit;
+mod filter;
 mod input;
+mod keys;
 mod output;
 mod progress;
+mod report;
 
 use std::process::ExitCode;
 

@@ -1,6 +1,6 @@
 //! Cutting text into lines, a block at a time.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 use memchr::{memchr, memchr_iter};
@@ -10,7 +10,7 @@ use super::Input;
 /// The longest line, or row of a table, with its line end.
 pub const MAX_LINE_BYTES: usize = 256 << 20;
 /// One read. With its line ends and digests it stays in the second-level cache.
-const BLOCK_BYTES: usize = 128 << 10;
+pub(super) const BLOCK_BYTES: usize = 128 << 10;
 
 /// Consecutive whole lines of one input.
 #[derive(Default)]
@@ -34,6 +34,42 @@ impl Lines {
         })
     }
 
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    /// Adds to lines that were [cleared](Self::clear) some text, which may hold line feeds itself.
+    pub fn push(&mut self, text: &[u8]) {
+        self.bytes.extend_from_slice(text);
+        self.bytes.push(b'\n');
+        self.ends.push(self.bytes.len() as u32);
+    }
+
+    /// Whether [`push`](Self::push) has made a block of them.
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() >= BLOCK_BYTES
+    }
+
+    /// Appends the lines whose bits are set in `bitmap`, each with its own line end.
+    pub fn copy_chosen(&self, bitmap: &[u64], output: &mut Vec<u8>) {
+        let start_of = |line: usize| line.checked_sub(1).map_or(0, |last| self.ends[last] as usize);
+        for (index, mut word) in bitmap.iter().copied().enumerate() {
+            // One copy for each run of neighbours.
+            while word != 0 {
+                let first = 64 * index + word.trailing_zeros() as usize;
+                let carried = word.wrapping_add(word & word.wrapping_neg());
+                let end = 64 * index + carried.trailing_zeros() as usize;
+                output.extend_from_slice(&self.bytes[start_of(first)..start_of(end)]);
+                word &= carried;
+            }
+        }
+    }
+
     /// The number in the input, counted from 1, of line `index` of these.
     pub fn number(&self, index: usize) -> u64 {
         self.lines_before + index as u64 + 1
@@ -52,9 +88,9 @@ pub struct LineReader {
 }
 
 impl LineReader {
-    pub fn new(input: Input) -> Self {
-        let (name, text) = (input.name().to_owned(), Box::new(input.into_text()));
-        Self { name, text, unfinished: Vec::new(), lines_read: 0, ended: false }
+    pub fn new(input: Input) -> Result<Self> {
+        let (name, text) = (input.name().to_owned(), Box::new(input.into_text()?));
+        Ok(Self { name, text, unfinished: Vec::new(), lines_read: 0, ended: false })
     }
 
     /// Calls `visit` with every line, empty ones too, without its line end. An error from it is
@@ -79,7 +115,10 @@ impl LineReader {
         room(&mut lines.bytes, 0)[..filled].copy_from_slice(&self.unfinished);
         while lines.ends.is_empty() && !self.ended {
             let fresh = filled;
-            filled += self.read_some(room(&mut lines.bytes, filled))?;
+            filled += self
+                .text
+                .read(room(&mut lines.bytes, filled))
+                .with_context(|| self.name.clone())?;
             if filled == fresh {
                 self.ended = true;
                 if filled > 0 {
@@ -100,15 +139,6 @@ impl LineReader {
         self.unfinished.extend_from_slice(&lines.bytes[whole..filled]);
         self.lines_read += lines.ends.len() as u64;
         Ok(!lines.ends.is_empty())
-    }
-
-    fn read_some(&mut self, room: &mut [u8]) -> Result<usize> {
-        loop {
-            match self.text.read(room) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                result => return result.with_context(|| self.name.clone()),
-            }
-        }
     }
 
     /// A file whose lines end in CR alone would otherwise pass as one long key.

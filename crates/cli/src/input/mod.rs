@@ -1,25 +1,32 @@
 //! Reading users' files.
 
+mod columns;
 mod lines;
+mod parquet;
+mod read_ahead;
+mod table;
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 use same_file::Handle;
 
-#[allow(unused_imports)]
+pub use self::parquet::ParquetColumn;
 pub use lines::{LineReader, Lines};
+pub use read_ahead::read_ahead;
+pub use table::TableColumn;
 
 use crate::progress;
 
 /// A file or standard input, unbuffered. Reading it moves a progress bar.
 pub struct Input {
     name: String,
-    file: File,
+    /// Buffered only so that its first bytes can be looked at. Large reads bypass the buffer.
+    file: BufReader<File>,
     progress: ProgressBar,
 }
 
@@ -39,7 +46,7 @@ impl Input {
             progress::disable();
         }
         let progress = progress::bytes(&name, metadata.is_file().then_some(metadata.len()));
-        Ok(Self { name, file, progress })
+        Ok(Self { name, file: BufReader::new(file), progress })
     }
 
     /// What messages call it.
@@ -47,9 +54,41 @@ impl Input {
         &self.name
     }
 
+    /// Whether it starts as a Parquet file does: with the magic word, and then with Thrift, not text.
+    pub fn is_parquet(&mut self) -> Result<bool> {
+        Ok(matches!(self.start()?, [b'P', b'A', b'R', b'1', next, ..]
+            if next.is_ascii_control() && !next.is_ascii_whitespace()))
+    }
+
     /// The bytes without their byte-order mark, and as UTF-8 if the mark says UTF-16.
-    fn into_text(self) -> impl Read + Send {
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self)
+    ///
+    /// Any bytes can be lines, so a file that plainly holds its keys in another way is refused here:
+    /// reading it would quietly lose them all.
+    fn into_text(mut self) -> Result<impl Read + Send> {
+        let is_parquet = self.is_parquet()?;
+        let problem = match self.start()? {
+            _ if is_parquet => "this is a Parquet file, whose keys are read with --column NAME",
+            [0x1f, 0x8b, 8, ..] => "this file is compressed: pipe it through gzip -dc",
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => "this file is compressed: pipe it through zstd -dc",
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
+                "this file is compressed: pipe it through xz -dc"
+            }
+            [b'P', b'K', 3, 4, ..] => {
+                "this is a zip file or a workbook: unpack it, or save it as CSV"
+            }
+            start if bloomline::Kind::of(start).is_ok() => "this is a filter, not a list of keys",
+            _ => {
+                return Ok(DecodeReaderBytesBuilder::new()
+                    .utf8_passthru(true)
+                    .strip_bom(true)
+                    .build(self));
+            }
+        };
+        bail!("{}: {problem}", self.name)
+    }
+
+    fn start(&mut self) -> Result<&[u8]> {
+        self.file.fill_buf().with_context(|| self.name.clone())
     }
 }
 
@@ -69,4 +108,11 @@ pub fn is_standard_stream(path: &Path) -> bool {
 /// What messages call the input at `path`.
 pub fn name_of(path: &Path) -> String {
     if is_standard_stream(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Users' text for a message: in quotes, with control characters escaped, and cut short if long.
+pub fn quote(text: &[u8]) -> String {
+    const SHOWN_BYTES: usize = 80;
+    let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN_BYTES)]);
+    format!("{shown:?}{}", if text.len() > SHOWN_BYTES { "..." } else { "" })
 }

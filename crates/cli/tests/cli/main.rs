@@ -3,4 +3,7 @@
 #![allow(dead_code)]
 
 mod help;
+mod key_types;
+mod lines;
 mod sandbox;
+mod tables;
