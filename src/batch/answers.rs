@@ -23,7 +23,9 @@ pub(crate) fn words_in(bitmap: &mut [u64], keys: usize) -> &mut [u64] {
         panic!("the bitmap is too short: {keys} keys need {needed} words, and it has {given}");
     }
     let (needed, given) = (words_for(keys), bitmap.len());
-    let Some((used, spare)) = bitmap.split_at_mut_checked(needed) else { too_short(keys, needed, given) };
+    let Some((used, spare)) = bitmap.split_at_mut_checked(needed) else {
+        too_short(keys, needed, given)
+    };
     if !spare.is_empty() {
         spare.fill(0);
     }

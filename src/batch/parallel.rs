@@ -6,8 +6,8 @@ use super::{WORD_BITS, answers, slabs, words_for};
 use crate::Keys;
 use crate::filter::Probe;
 
-/// Keys that are worth waking a thread for.
-const PER_TASK: usize = 2 * slabs::IN_PLACE;
+/// Keys that are worth waking a thread for: about 0.1 ms of work in the cache.
+const PER_TASK: usize = 16 * slabs::IN_PLACE;
 
 pub(crate) fn threads_for(keys: usize) -> usize {
     (keys / PER_TASK).clamp(1, rayon::current_num_threads())

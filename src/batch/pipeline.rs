@@ -175,8 +175,13 @@ impl<K: Kernel<N>, const N: usize> Task for Burst<'_, K, N> {
 /// More than one word of keys.
 struct Stream<'a, K, const N: usize>(Batch<'a, K, N>);
 
-/// Groups between locating and applying: 64 keys, which covers the latency of memory.
-const LEAD: usize = WORD_BITS / GROUP;
+/// Groups between locating and applying. Memory takes about 200 ns to answer, and can deliver a line
+/// every 2.5 ns: a lead of 64 keys is a third slower than this, and 256 are no faster.
+const LEAD: usize = 128 / GROUP;
+
+/// How far ahead the keys themselves are prefetched. The hardware loses track of their stream among
+/// the filter's random reads.
+const KEYS_AHEAD: usize = 768;
 
 impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
     type Output = ();
@@ -193,7 +198,7 @@ impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
         let answers: &mut [u8] = bytemuck::cast_slice_mut(bitmap);
 
         let mut ring = [Group::EMPTY; LEAD];
-        for (index, group) in ring.iter_mut().enumerate() {
+        for (index, group) in ring.iter_mut().take(groups).enumerate() {
             group.locate(simd, &batch.kernel, batch.digests, index * GROUP);
             if beyond_cache {
                 group.prefetch(&batch.kernel);
@@ -209,6 +214,7 @@ impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
                 answers[index] = byte;
             }
             if index + LEAD < groups {
+                batch.digests.prefetch(index * GROUP + KEYS_AHEAD);
                 group.locate(simd, &batch.kernel, batch.digests, (index + LEAD) * GROUP);
                 if beyond_cache {
                     group.prefetch(&batch.kernel);

@@ -5,7 +5,7 @@ use core::ops::Range;
 use crate::batch::{self, Group, Kernel, answers};
 use crate::config::Config;
 use crate::key::{Digests, mix, remix};
-use crate::simd::{Engine, GROUP, LANES, LINE_BYTES, Simd, Word, cache};
+use crate::simd::{Engine, GROUP, LANES, LINE_BYTES, POSITION_BITS, Simd, Word, cache};
 use crate::sizing::Shape;
 
 /// One section of a filter (see [`Shape`]), in which each key has one block.
@@ -26,9 +26,9 @@ pub(crate) struct Section {
 impl Section {
     #[inline(always)]
     pub(crate) fn new(config: &Config, shape: Shape, index: u32) -> Self {
-        let unused_lanes = match shape.k as usize % LANES {
-            0 => 0,
-            _ => 0x4040_4040_4040_4040u64.unbounded_shl(8 * shape.lanes_in(index)),
+        let unused_lanes = match shape.uses_every_lane() {
+            true => 0,
+            false => 0x4040_4040_4040_4040u64.unbounded_shl(8 * shape.lanes_in(index)),
         };
         Self {
             salt: config.hasher.salt(index as usize),
@@ -47,7 +47,11 @@ impl Section {
     /// The section of a filter that has only one, with every lane in use: the usual shape.
     #[inline(always)]
     pub(crate) fn only(config: &Config, shape: Shape) -> Option<Self> {
-        (shape.k as usize == LANES).then(|| Self::new(config, shape, 0))
+        if shape.k as usize != LANES {
+            less_usual();
+            return None;
+        }
+        Some(Self::new(config, shape, 0))
     }
 
     /// The section's blocks among the filter's.
@@ -58,7 +62,11 @@ impl Section {
     /// The section for keys that are known to fall in these of its blocks, counting from the first
     /// of them.
     pub(crate) fn part(self, blocks: Range<usize>) -> Self {
-        Self { first_block: (blocks.start as u64).wrapping_neg(), ..self }
+        Self {
+            first_block: (blocks.start as u64).wrapping_neg(),
+            footprint: blocks.len() * LINE_BYTES,
+            ..self
+        }
     }
 
     /// The key's block among the filter's, and its [pattern](crate::simd::bits_of) there.
@@ -67,14 +75,25 @@ impl Section {
     #[inline(always)]
     pub(crate) fn locate<W: Word>(&self, digest: W) -> [W; 2] {
         let hash = mix(digest, self.salt);
-        let block = hash.scale(self.blocks).plus(hash.splat(self.first_block));
-        let mut pattern = remix(hash).and(hash.splat(0x3f3f_3f3f_3f3f_3f3f));
+        let [block, positions] = self.place(hash);
+        let mut pattern = positions.and(hash.splat(POSITION_BITS));
         if self.unused_lanes != 0 {
             less_usual();
             let first_lane_bit = hash.shift_right(26).and(hash.splat(0x38));
             pattern = pattern.or(hash.splat(self.unused_lanes).rotate_left_by(first_lane_bit));
         }
         [block, pattern]
+    }
+
+    /// [`locate`](Self::locate) where every lane is used, leaving noise above each position.
+    #[inline(always)]
+    pub(crate) fn locate_eight(&self, digest: u64) -> [u64; 2] {
+        self.place(mix(digest, self.salt))
+    }
+
+    #[inline(always)]
+    fn place<W: Word>(&self, hash: W) -> [W; 2] {
+        [hash.scale(self.blocks).plus(hash.splat(self.first_block)), remix(hash)]
     }
 
     /// Runs a slab through the pipeline, doing `action` to each key's block.
@@ -191,7 +210,13 @@ impl<A: Action> Kernel<2> for InSection<A> {
 
     #[inline(always)]
     fn prefetch(&self, [block, _]: [u64; 2]) {
-        cache::prefetch(self.action.blocks(), block as usize);
+        let blocks = self.action.blocks();
+        cache::prefetch(blocks, block as usize);
+        // A view may start anywhere, and then each block ends in the line where the next begins.
+        if align_of::<A::Block>() == 1 && !blocks.as_ptr().addr().is_multiple_of(LINE_BYTES) {
+            less_usual();
+            cache::prefetch(blocks, block as usize + 1);
+        }
     }
 
     #[inline(always)]

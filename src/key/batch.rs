@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::{Key, KeyHasher};
+use crate::simd::cache;
 
 /// The keys of a batch call: a slice, array or vector of any [`Key`], or a [`KeysBy`].
 ///
@@ -66,6 +67,16 @@ impl Digests<'_> {
             Self::U64(digests) => digests[row],
             Self::U32(digests) => digests[row].into(),
             Self::I32(digests) => digests[row] as u64,
+        }
+    }
+
+    /// Any row is safe.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, row: usize) {
+        match self {
+            Self::U64(digests) => cache::prefetch(digests, row),
+            Self::U32(digests) => cache::prefetch(digests, row),
+            Self::I32(digests) => cache::prefetch(digests, row),
         }
     }
 

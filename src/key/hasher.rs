@@ -28,7 +28,9 @@ impl KeyHasher {
         Self {
             seed,
             salts: core::array::from_fn(secret),
-            word_secrets: bytemuck::cast::<[u64; 8], _>(core::array::from_fn(|index| secret(16 + index))),
+            word_secrets: bytemuck::cast::<[u64; 8], _>(core::array::from_fn(|index| {
+                secret(16 + index)
+            })),
             secrets: RapidSecrets {
                 seed: secret(8),
                 secrets: core::array::from_fn(|index| secret(9 + index)),

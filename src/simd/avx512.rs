@@ -85,7 +85,8 @@ impl<const VBMI: bool> Avx512<VBMI> {
         for key in 0..GROUP {
             // SAFETY: the read is of a reference, and every index is below the length, as just
             // asserted. It is volatile to keep it a load, which is cheaper than a vector extract.
-            found[key] = unsafe { lines.get_unchecked(core::ptr::read_volatile(&indexes[key]) as usize) };
+            found[key] =
+                unsafe { lines.get_unchecked(core::ptr::read_volatile(&indexes[key]) as usize) };
         }
         found
     }
@@ -141,6 +142,9 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
             indexes: &[u64; GROUP],
             patterns: &[u64; GROUP],
         ) -> u8 {
+            // Before the bounds check, so that the compiler may lift them out of the loop.
+            let every_fourth = 0x1111_1111_1111_1111;
+            let bytes = [!0, opaque(every_fourth << 1), opaque(every_fourth << 2), opaque(every_fourth << 3)];
             let lines = self.lines_at(lines, indexes);
             if VBMI {
                 // One instruction per key. With the patterns transposed, byte `key` of lane `i` is
@@ -152,8 +156,7 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
                 let mut chains = [positions; 2];
                 for key in 0..GROUP {
                     let (line, chain) = (cast(*lines[key]), &mut chains[key / 4]);
-                    let bytes = if key % 4 == 0 { !0 } else { opaque(0x1111_1111_1111_1111 << (key % 4)) };
-                    *chain = _mm512_mask_multishift_epi64_epi8(*chain, bytes, positions, line);
+                    *chain = _mm512_mask_multishift_epi64_epi8(*chain, bytes[key % 4], positions, line);
                 }
                 let found = _mm512_permutex2var_epi8(chains[0], cast(GATHER), chains[1]);
                 let found_or_unused = _mm512_or_si512(found, _mm512_srli_epi64::<6>(patterns));
@@ -182,34 +185,26 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
     }
 }
 
-/// Leaves the pattern's bits in `zmm16`.
-macro_rules! wanted_bits {
-    () => {
-        "vmovq xmm16, {pattern}
-         vpmovzxbq zmm16, xmm16
-         vpbroadcastq zmm17, qword ptr [{one}]
-         vpsllvq zmm16, zmm17, zmm16"
-    };
-}
-
-/// [`Simd::has_all`] and [`Simd::set_all`] for callers that were not compiled for AVX-512.
+/// Single calls, for callers that were not compiled for AVX-512.
 ///
 /// An intrinsic cannot be inlined into such a caller, and the call would cost as much as the probe.
 /// Assembly can. It keeps to registers 16 and up, which SSE code cannot name, so it needs no
-/// `vzeroupper`.
+/// `vzeroupper`. Its rotates take each byte of `positions` modulo 64.
 impl Avx512<false> {
     #[inline(always)]
-    pub(super) fn has_all_inline(self, line: &Line, pattern: u64) -> bool {
+    pub(super) fn has_eight(self, line: &Line, positions: u64) -> bool {
         let missing: u32;
         // SAFETY: the token proves AVX-512F. The code reads only `line` and `one`, and declares
         // every register that it writes.
         unsafe {
             asm!(
-                wanted_bits!(),
-                "vpandq zmm17, zmm16, [{line}]",
-                "vpcmpneqq k1, zmm17, zmm16",
+                "vmovq xmm16, {positions}",
+                "vpmovzxbq zmm16, xmm16",
+                "vmovdqu64 zmm17, [{line}]",
+                "vprorvq zmm16, zmm17, zmm16",
+                "vptestnmq k1, zmm16, qword ptr [{one}]{{1to8}}",
                 "kmovw {missing:e}, k1",
-                pattern = in(reg) pattern,
+                positions = in(reg) positions,
                 line = in(reg) line,
                 one = in(reg) &1u64,
                 missing = lateout(reg) missing,
@@ -221,16 +216,19 @@ impl Avx512<false> {
     }
 
     #[inline(always)]
-    pub(super) fn set_all_inline(self, line: &mut Line, pattern: u64) -> bool {
+    pub(super) fn set_eight(self, line: &mut Line, positions: u64) -> bool {
         // Apart, so that it goes away if the caller ignores the answer.
-        let was_new = !self.has_all_inline(line, pattern);
+        let was_new = !self.has_eight(line, positions);
         // SAFETY: as above, and the code writes only `line`.
         unsafe {
             asm!(
-                wanted_bits!(),
+                "vmovq xmm16, {positions}",
+                "vpmovzxbq zmm16, xmm16",
+                "vpbroadcastq zmm17, qword ptr [{one}]",
+                "vprolvq zmm16, zmm17, zmm16",
                 "vporq zmm16, zmm16, [{line}]",
                 "vmovdqu64 [{line}], zmm16",
-                pattern = in(reg) pattern,
+                positions = in(reg) positions,
                 line = in(reg) line,
                 one = in(reg) &1u64,
                 out("zmm16") _, out("zmm17") _,

@@ -1,6 +1,6 @@
 //! Detection and dispatch.
 
-use super::{Backend, Line, Simd, Task, portable::Portable, scalar::Scalar};
+use super::{Backend, Line, POSITION_BITS, Simd, Task, portable::Portable, scalar::Scalar};
 #[cfg(x86_vectors)]
 use super::{avx2::Avx2, avx512::Avx512};
 
@@ -147,9 +147,10 @@ impl Engine {
         }
     }
 
-    /// [`Simd::has_all`] for one key, outside any task.
+    /// [`Simd::has_all`] for one key, outside any task. The key uses all eight lanes, at the bytes of
+    /// `positions` modulo 64.
     #[inline(always)]
-    pub(crate) fn has_all(self, line: &Line, pattern: u64) -> bool {
+    pub(crate) fn has_eight(self, line: &Line, positions: u64) -> bool {
         struct HasAll<'a>(&'a Line, u64);
         impl Task for HasAll<'_> {
             type Output = bool;
@@ -160,14 +161,14 @@ impl Engine {
         }
         #[cfg(x86_vectors)]
         if let Some(token) = self.avx512() {
-            return token.has_all_inline(line, pattern);
+            return token.has_eight(line, positions);
         }
-        self.run(HasAll(line, pattern))
+        self.run(HasAll(line, positions & POSITION_BITS))
     }
 
-    /// [`Simd::set_all`] for one key, outside any task.
+    /// [`Simd::set_all`], as [`has_eight`](Self::has_eight).
     #[inline(always)]
-    pub(crate) fn set_all(self, line: &mut Line, pattern: u64) -> bool {
+    pub(crate) fn set_eight(self, line: &mut Line, positions: u64) -> bool {
         struct SetAll<'a>(&'a mut Line, u64);
         impl Task for SetAll<'_> {
             type Output = bool;
@@ -178,8 +179,8 @@ impl Engine {
         }
         #[cfg(x86_vectors)]
         if let Some(token) = self.avx512() {
-            return token.set_all_inline(line, pattern);
+            return token.set_eight(line, positions);
         }
-        self.run(SetAll(line, pattern))
+        self.run(SetAll(line, positions & POSITION_BITS))
     }
 }

@@ -39,6 +39,9 @@ pub(crate) fn lanes_of(line: &Line) -> [u64; LANES] {
     bytemuck::cast::<Line, [u64; LANES]>(*line).map(u64::from_le)
 }
 
+/// The bits of a pattern that hold positions.
+pub(crate) const POSITION_BITS: u64 = 0x3f3f_3f3f_3f3f_3f3f;
+
 /// The bits that a pattern names, lane by lane. Byte `i` of a pattern is the position of a bit in
 /// lane `i`, or 64 and up to leave that lane out.
 #[inline(always)]

@@ -50,10 +50,19 @@ impl Shape {
         self.k.div_ceil(LANES as u32)
     }
 
+    #[inline]
+    pub(crate) fn uses_every_lane(self) -> bool {
+        self.k.is_multiple_of(LANES as u32)
+    }
+
     /// How many lanes of its block a key uses in this section.
     #[inline]
     pub(crate) fn lanes_in(self, section: u32) -> u32 {
-        (self.k + self.sections() - 1 - section) / self.sections()
+        match self.sections() {
+            // Spares single calls a division.
+            1 => self.k,
+            sections => (self.k + sections - 1 - section) / sections,
+        }
     }
 
     pub(crate) fn blocks(self) -> u64 {

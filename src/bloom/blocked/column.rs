@@ -7,16 +7,16 @@ use super::BloomFilter;
 use super::kernels::Set;
 use crate::batch::partition::{Binning, Bins};
 use crate::batch::slabs;
-use crate::bloom::section::Section;
+use crate::bloom::section::{Action, Section};
 use crate::config::Config;
-use crate::simd::{LINE_BYTES, Line, Word, cache};
+use crate::simd::{GROUP, LINE_BYTES, Line, Simd, Word, cache};
 use crate::{Digests, Filter, Keys};
 
 impl BloomFilter {
     /// Adds a whole column of keys, and leaves the bits that [`insert_batch`](Self::insert_batch) would.
     ///
-    /// Where the filter is far larger than the cache, it first sorts the keys by address, which is
-    /// about twice as fast. For that it borrows at most the filter's own size in scratch memory, and
+    /// Where the filter is larger than the cache, it first sorts the keys by address, which is
+    /// up to 1.7 times as fast. For that it borrows at most the filter's own size in scratch memory, and
     /// at most 8 bytes a key. If it cannot have that, it does without.
     pub fn insert_column<B: Keys + ?Sized>(&mut self, keys: &B) {
         let Some(mut sorters) = self.sorters(keys.key_count(), 1) else {
@@ -37,12 +37,10 @@ impl BloomFilter {
     pub(super) fn sorters(&self, keys: usize, parts: usize) -> Option<Vec<Sorter>> {
         let blocks = self.shape.section_blocks as usize;
         // Alone, sorting pays if the filter is in memory and a pass touches each block a few times.
-        if parts == 1
-            && (self.size_in_bytes() <= tune("MINL3", 2) * cache::l3_bytes() || keys < 3 * blocks)
-        {
+        if parts == 1 && (self.size_in_bytes() <= cache::l3_bytes() || keys < 3 * blocks) {
             return None;
         }
-        let slots = keys.min(blocks * LINE_BYTES / size_of::<u64>() * tune("SCR", 8) / 8);
+        let slots = keys.min(blocks * LINE_BYTES / size_of::<u64>());
         let regions = Regions::of(Section::new(&self.config, self.shape, 0), parts);
         let sorter = |part: usize| {
             let bins = Bins::new(regions.count(), slots / parts).ok()?;
@@ -76,10 +74,6 @@ impl BloomFilter {
     }
 }
 
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// One thread's share of the column, and its bins.
 pub(super) struct Sorter {
     bins: Bins,
@@ -109,11 +103,15 @@ pub(super) struct Regions {
     shift: u32,
 }
 
+/// Each bin keeps a few lines in the cache while it fills. More bins than this crowd each other out.
+const MOST_BINS: usize = 3000;
+
 impl Regions {
     fn of(section: Section, threads: usize) -> Self {
         let blocks = section.blocks().len();
-        let cached = tune("REG", cache::l2_bytes() / 2 / 1024) * 1024 / LINE_BYTES;
-        let each = cached.min(blocks.div_ceil(4 * threads)).max(blocks / tune("BINS", 1024));
+        // A region shares the cache with the next one, and with the keys that stream past.
+        let cached = cache::l2_bytes() / 8 / LINE_BYTES;
+        let each = cached.min(blocks.div_ceil(4 * threads)).max(blocks / MOST_BINS * 2);
         Self { section: section.part(0..blocks), shift: each.ilog2() }
     }
 
@@ -139,10 +137,48 @@ impl Regions {
     ) {
         let first = index << self.shift;
         let part = self.section.part(first..first + region.len());
+        let keys: usize = sorters.iter().map(|sorter| sorter.bins.bin(index).len()).sum();
+        let stride = (region.len() * GROUP).div_ceil(keys.max(1)).min(GROUP);
+        let mut next = region.len();
         for sorter in sorters {
-            let digests = Digests::U64(sorter.bins.bin(index));
-            part.run(config.engine, Set::<false>(region), digests, &mut []);
+            let digests = sorter.bins.bin(index);
+            let action = SetAndReadOn { set: Set(region), next, stride };
+            part.run(config.engine, action, Digests::U64(digests), &mut []);
+            next += digests.len() / GROUP * stride;
         }
+    }
+}
+
+/// Sets bits in one region while it prefetches the region after it, in order.
+struct SetAndReadOn<'a> {
+    set: Set<'a, false>,
+    next: usize,
+    /// Blocks to prefetch for each group of keys.
+    stride: usize,
+}
+
+impl Action for SetAndReadOn<'_> {
+    const ANSWERS: bool = false;
+    type Block = Line;
+
+    #[inline(always)]
+    fn blocks(&self) -> &[Line] {
+        self.set.blocks()
+    }
+
+    #[inline(always)]
+    fn apply<S: Simd>(&mut self, simd: S, block: usize, pattern: u64) -> bool {
+        self.set.apply(simd, block, pattern)
+    }
+
+    #[inline(always)]
+    fn apply_group<S: Simd>(&mut self, _: S, _: &[u64; GROUP], _: &[u64; GROUP]) -> Option<u8> {
+        let end = (self.next + self.stride).min(2 * self.blocks().len());
+        while self.next < end {
+            cache::prefetch(self.set.blocks(), self.next);
+            self.next += 1;
+        }
+        None
     }
 }
 

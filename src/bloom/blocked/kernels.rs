@@ -4,19 +4,24 @@
 use crate::bloom::section::{self, Action, Section};
 use crate::config::Config;
 use crate::key::Digests;
-use crate::simd::{GROUP, Line, Simd};
+use crate::simd::{GROUP, Line, Simd, Task};
 use crate::sizing::Shape;
 
 #[inline(always)]
 pub(crate) fn probe_one(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
     #[inline(always)]
     fn probe(config: &Config, section: Section, blocks: &[Line], digest: u64) -> bool {
-        let [block, pattern] = section.locate(digest);
-        config.engine.has_all(&blocks[block as usize], pattern)
+        let [block, positions] = section.locate_eight(digest);
+        config.engine.has_eight(&blocks[block as usize], positions)
     }
+    // Out of line, which keeps a caller's loop small enough for the compiler to specialise.
     #[inline(never)]
     fn any_shape(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
-        Section::all(config, shape).all(|section| probe(config, section, blocks, digest))
+        if shape.uses_every_lane() {
+            return Section::all(config, shape)
+                .all(|section| probe(config, section, blocks, digest));
+        }
+        config.engine.run(OneKey::<_, true> { config, shape, action: Test(blocks), digest })
     }
     match Section::only(config, shape) {
         Some(section) => probe(config, section, blocks, digest),
@@ -28,17 +33,47 @@ pub(crate) fn probe_one(config: &Config, shape: Shape, blocks: &[Line], digest: 
 pub(crate) fn insert_one(config: &Config, shape: Shape, blocks: &mut [Line], digest: u64) -> bool {
     #[inline(always)]
     fn insert(config: &Config, section: Section, blocks: &mut [Line], digest: u64) -> bool {
-        let [block, pattern] = section.locate(digest);
-        config.engine.set_all(&mut blocks[block as usize], pattern)
+        let [block, positions] = section.locate_eight(digest);
+        config.engine.set_eight(&mut blocks[block as usize], positions)
     }
     #[inline(never)]
     fn any_shape(config: &Config, shape: Shape, blocks: &mut [Line], digest: u64) -> bool {
-        Section::all(config, shape)
-            .fold(false, |was_new, section| was_new | insert(config, section, blocks, digest))
+        if shape.uses_every_lane() {
+            return Section::all(config, shape)
+                .fold(false, |was_new, section| was_new | insert(config, section, blocks, digest));
+        }
+        config.engine.run(OneKey::<_, false> { config, shape, action: Set::<true>(blocks), digest })
     }
     match Section::only(config, shape) {
         Some(section) => insert(config, section, blocks, digest),
         None => any_shape(config, shape, blocks, digest),
+    }
+}
+
+/// One key in every section, under one dispatch. With `EVERY` it stops at the first no; otherwise
+/// any yes will do.
+struct OneKey<'a, A, const EVERY: bool> {
+    config: &'a Config,
+    shape: Shape,
+    action: A,
+    digest: u64,
+}
+
+impl<A: Action, const EVERY: bool> Task for OneKey<'_, A, EVERY> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<S: Simd>(mut self, simd: S) -> bool {
+        let mut any = false;
+        for index in 0..self.shape.sections() {
+            let [block, pattern] = Section::new(self.config, self.shape, index).locate(self.digest);
+            let answer = self.action.apply(simd, block as usize, pattern);
+            if EVERY && (!answer | (index + 1 == self.shape.sections())) {
+                return answer;
+            }
+            any |= answer;
+        }
+        any
     }
 }
 
@@ -49,7 +84,14 @@ pub(crate) fn probe_slab(
     slab: Digests<'_>,
     words: &mut [u64],
 ) {
-    section::in_every(config, shape, slab, words, #[inline(always)] move |section, slab, words| section.run(config.engine, Test(blocks), slab, words));
+    section::in_every(
+        config,
+        shape,
+        slab,
+        words,
+        #[inline(always)]
+        move |section, slab, words| section.run(config.engine, Test(blocks), slab, words),
+    );
 }
 
 pub(crate) fn insert_slab(config: &Config, shape: Shape, blocks: &mut [Line], slab: Digests<'_>) {

@@ -3,7 +3,7 @@
 use libm::log1p;
 
 use super::BloomFilter;
-use crate::simd::{Engine, LANES, LINE_BYTES, Line, lanes_of};
+use crate::simd::{Engine, LANES, LINE_BYTES, Line};
 use crate::sizing::{Shape, collision_rate};
 use crate::storage::Storage;
 
@@ -67,6 +67,9 @@ impl BloomStats {
     }
 }
 
+/// Blocks summed at once. A product is at most 2^48, so their integer sums are exact.
+const AT_ONCE: usize = 256;
+
 /// Sums over the blocks of a section.
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -77,8 +80,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn add(&mut self, engine: Engine, blocks: &[Line], lanes: u32) {
-        // A block's product is at most 2^48, so integer sums of this many are exact.
-        for run in blocks.chunks(1 << 12) {
+        for run in blocks.chunks(AT_ONCE) {
             let (ones, products) = engine.vectorize(
                 #[inline(always)]
                 || match lanes {
@@ -103,19 +105,27 @@ impl Tally {
 /// could use.
 #[inline(always)]
 fn sums<const RUN: usize>(blocks: &[Line]) -> (u64, u64) {
+    // In two passes, each of which the compiler vectorises without gathers.
+    let mut counts = [[0; LANES]; AT_ONCE];
+    let counts = &mut counts[..blocks.len()];
+    let lanes = blocks.as_flattened().as_chunks().0;
+    for (count, lane) in counts.as_flattened_mut().iter_mut().zip(lanes) {
+        *count = u64::from_ne_bytes(*lane).count_ones() as u8;
+    }
     let (mut ones, mut products) = (0, 0);
-    for block in blocks {
-        let mut counts = lanes_of(block);
-        for count in &mut counts {
-            *count = count.count_ones().into();
-            ones += *count;
+    for block in counts {
+        let block = u64::from_le_bytes(*block);
+        let count = |lane: usize| block >> (8 * (lane % LANES)) & 0xff;
+        for lane in 0..LANES {
+            ones += count(lane);
         }
         for start in 0..if RUN == LANES { 1 } else { LANES } {
-            let mut product = 1;
-            for lane in start..start + RUN {
-                product *= counts[lane % LANES];
+            // Each half stays within 32 bits, which makes for a cheap multiply.
+            let mut halves = [1, 1];
+            for lane in 0..RUN {
+                halves[lane % 2] *= count(start + lane);
             }
-            products += product;
+            products += halves[0] * halves[1];
         }
     }
     (ones, products)

@@ -45,10 +45,10 @@ impl Peer for Classic {
 }
 
 /// No filter at all: one prefetched read of a random cache line for each key, in huge pages. Its
-/// calls differ in how far ahead they prefetch.
+/// calls differ in how far ahead they prefetch, and into which cache.
 pub struct Floor(MmapMut);
 
-const DISTANCES: [usize; 3] = [32, 64, 128];
+const DISTANCES: [usize; 3] = [64, 128, 256];
 
 impl Floor {
     pub fn new(bytes: usize) -> io::Result<Self> {
@@ -62,33 +62,47 @@ impl Floor {
 
 impl Peer for Floor {
     fn calls(&self) -> usize {
-        DISTANCES.len()
+        2 * DISTANCES.len()
     }
 
     fn insert(&mut self, _: usize, _: &[u64]) {}
 
     fn count(&mut self, call: usize, keys: &[u64]) -> usize {
-        let lines = self.0.as_chunks::<64>().0;
-        // The keys are random already.
-        let line_of = |key: u64| &lines[scale(key, lines.len())];
-        let mut sum = 0;
-        for (index, &key) in keys.iter().enumerate() {
-            if let Some(&ahead) = keys.get(index + DISTANCES[call]) {
-                prefetch(line_of(ahead));
-            }
-            sum += usize::from(line_of(key)[0]);
+        let (lines, distance) = (self.0.as_chunks().0, DISTANCES[call / 2]);
+        match call % 2 {
+            0 => read_lines::<true>(lines, keys, distance),
+            _ => read_lines::<false>(lines, keys, distance),
         }
-        sum
     }
 }
 
+fn read_lines<const NEAR: bool>(lines: &[[u8; 64]], keys: &[u64], distance: usize) -> usize {
+    // The keys are random already.
+    let line_of = |key: u64| &lines[scale(key, lines.len())];
+    let mut sum = 0;
+    for (index, &key) in keys.iter().enumerate() {
+        if index % 8 == 0 {
+            prefetch::<NEAR>(keys.as_ptr().wrapping_add(index + 768).cast());
+        }
+        if let Some(&ahead) = keys.get(index + distance) {
+            prefetch::<NEAR>(line_of(ahead).as_ptr());
+        }
+        sum += usize::from(line_of(key)[0]);
+    }
+    sum
+}
+
+/// Into the first-level cache if `NEAR`, and otherwise the second.
 #[inline(always)]
-fn prefetch(line: &[u8; 64]) {
+fn prefetch<const NEAR: bool>(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        match NEAR {
+            true => _mm_prefetch::<_MM_HINT_T0>(address.cast()),
+            false => _mm_prefetch::<_MM_HINT_T1>(address.cast()),
+        }
     }
-    let _ = line;
+    let _ = address;
 }
