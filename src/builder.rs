@@ -70,6 +70,14 @@ impl<O> Builder<O> {
         Ok(Writer { builder, config, digests: Vec::new() })
     }
 
+    /// The builder for `keys` keys, or for its own number if that is larger.
+    pub(crate) fn with_room_for(&self, keys: usize) -> Self
+    where
+        O: Clone,
+    {
+        Self { keys: self.keys.max(keys as u64), ..self.clone() }
+    }
+
     /// The new filter's configuration. It promises the rate that was asked for or, if it was sized
     /// by memory, `predicted_rate`.
     pub(crate) fn config(&self, predicted_rate: impl FnOnce() -> f64) -> Result<Config, Error> {

@@ -29,6 +29,11 @@ pub enum Error {
         /// The bytes asked for.
         bytes: u64,
     },
+    /// A scalable filter is full, and its memory cap leaves no room for another stage.
+    MemoryCapReached {
+        /// The cap, in bytes.
+        cap: u64,
+    },
     /// This CPU lacks the backend.
     BackendUnavailable(Backend),
     /// Without `std` there is no randomness, so the builder needs a seed.
@@ -104,6 +109,12 @@ impl fmt::Display for Error {
                 write!(f, "the filter would be too large: the limit is {limit} bytes")
             }
             Self::OutOfMemory { bytes } => write!(f, "cannot allocate {bytes} bytes of memory"),
+            Self::MemoryCapReached { cap } => {
+                write!(
+                    f,
+                    "the filter has no room for more keys within its memory cap of {cap} bytes"
+                )
+            }
             Self::BackendUnavailable(backend) => {
                 write!(f, "the {backend} backend is not available on this CPU")
             }

@@ -22,8 +22,12 @@ mod storage;
 #[cfg(atomic_words)]
 pub use bloom::AtomicBloomFilter;
 pub use bloom::{BloomFilter, BloomOptions, BloomStats};
+pub use bloom::{BloomIndex, IndexOptions, IndexStats};
+pub use bloom::{CountingBloomFilter, CountingOptions, CountingStats};
+pub use bloom::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]
 pub use bloom::{SharedBloomFilter, SharedBloomReader};
+pub use bloom::{WindowBloomFilter, WindowOptions, WindowStats};
 pub use builder::{Builder, Writer};
 pub use error::Error;
 pub use filter::Filter;

@@ -158,7 +158,7 @@ pub(crate) fn ones(words: &[u64]) -> impl Iterator<Item = usize> {
 }
 
 /// Writes `first + i` for each set bit `i` to the front of `out`, and may overwrite the rest.
-fn write_rows(engine: Engine, words: &[u64], first: u32, out: &mut [u32]) {
+pub(crate) fn write_rows(engine: Engine, words: &[u64], first: u32, out: &mut [u32]) {
     engine.run(Compress { words, out, rows: Rows::CountingFrom(first) });
 }
 

@@ -18,3 +18,11 @@ pub(crate) const WORD_BITS: usize = 64;
 pub(crate) fn words_for(keys: usize) -> usize {
     keys.div_ceil(WORD_BITS)
 }
+
+/// Clears the bits that follow the answers for `keys` keys in the last of their words.
+#[inline(always)]
+pub(crate) fn clear_spare_bits(words: &mut [u64], keys: usize) {
+    if let Some(last) = words.last_mut() {
+        *last &= u64::MAX >> (keys.wrapping_neg() % WORD_BITS);
+    }
+}

@@ -38,6 +38,14 @@ kinds! {
     Bloom = 1, "bloom";
     /// The live file of a `SharedBloomFilter`.
     SharedBloom = 2, "shared bloom";
+    /// A [`CountingBloomFilter`](crate::CountingBloomFilter).
+    Counting = 3, "counting";
+    /// A [`WindowBloomFilter`](crate::WindowBloomFilter).
+    Window = 4, "window";
+    /// A [`ScalableBloomFilter`](crate::ScalableBloomFilter).
+    Scalable = 5, "scalable";
+    /// A [`BloomIndex`](crate::BloomIndex).
+    Index = 6, "index";
 }
 
 impl Kind {

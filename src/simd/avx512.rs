@@ -41,7 +41,7 @@ detect_and_enter!(
 pub(crate) struct Word8(__m512i);
 
 /// The byte order that swaps the rows and columns of an 8-by-8 matrix.
-const TRANSPOSE: [u8; 64] = {
+pub(super) const TRANSPOSE: [u8; 64] = {
     let mut order = [0; 64];
     let mut byte = 0;
     while byte < 64 {

@@ -139,7 +139,7 @@ impl Engine {
 
     #[cfg(x86_vectors)]
     #[inline(always)]
-    fn avx512(self) -> Option<Avx512<false>> {
+    pub(super) fn avx512(self) -> Option<Avx512<false>> {
         match self {
             Self::Avx512Vbmi(token) => Some(token.without_vbmi()),
             Self::Avx512(token) => Some(token),

@@ -1,13 +1,20 @@
 //! How large a filter must be. All arithmetic is `libm`'s, so every platform plans the same shape.
 
+mod growth;
+mod kinds;
 mod model;
 mod planner;
 mod shape;
+mod slots;
+mod tiling;
 
+pub(crate) use growth::{Growth, StageSize};
 pub(crate) use model::BlockModel;
 pub use planner::{Classic, Plan, Planner};
 pub(crate) use planner::{KChoice, most_keys, shape_for};
 pub(crate) use shape::Shape;
+pub(crate) use slots::{Generations, counting_model};
+pub(crate) use tiling::TileSize;
 
 use crate::Error;
 

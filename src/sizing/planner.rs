@@ -25,13 +25,13 @@ use crate::simd::{LANES, LINE_BYTES};
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Planner {
-    keys: Option<u64>,
-    rate: Option<f64>,
-    memory: Option<Target>,
-    k: KChoice,
+    pub(super) keys: Option<u64>,
+    pub(super) rate: Option<f64>,
+    pub(super) memory: Option<Target>,
+    pub(super) k: KChoice,
 }
 
-/// The size and shape of a Bloom filter, and what it will achieve.
+/// The size and shape of a filter, and what it will achieve.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Plan {
@@ -66,6 +66,10 @@ pub struct Classic {
 }
 
 impl Planner {
+    pub(super) const NEEDS_TWO: Error = Error::InvalidArgument(
+        "a plan takes keys and a rate, keys and memory, or a rate and bytes",
+    );
+
     /// A planner that knows nothing yet.
     pub fn new() -> Self {
         Self::default()
@@ -106,7 +110,10 @@ impl Planner {
     /// # Errors
     /// Unless exactly two of keys, rate and memory were given, and a filter can meet them.
     pub fn plan(self) -> Result<Plan, Error> {
-        let model = BlockModel::BLOOM;
+        self.plan_blocks(BlockModel::BLOOM)
+    }
+
+    pub(super) fn plan_blocks(self, model: BlockModel) -> Result<Plan, Error> {
         let (keys, shape) = match (self.keys, self.rate, self.memory) {
             (Some(keys), Some(rate), None) => (keys, shape_for_rate(model, keys, rate, self.k)?),
             (Some(keys), None, Some(memory)) => (keys, shape_for(model, keys, memory, self.k)?),
@@ -115,30 +122,35 @@ impl Planner {
                 let shape = shape_within(self.k.for_rate(model, rate)?, bytes)?;
                 (most_keys(model, shape, rate), shape)
             }
-            _ => {
-                return Err(Error::InvalidArgument(
-                    "a plan takes keys and a rate, keys and memory, or a rate and bytes",
-                ));
-            }
+            _ => return Err(Self::NEEDS_TWO),
         };
-        Ok(Plan::new(keys, shape, self.rate))
+        Ok(Plan::of_blocks(keys, shape, model.rate(shape, keys), self.rate))
     }
 }
 
 impl Plan {
-    fn new(keys: u64, shape: Shape, asked_rate: Option<f64>) -> Self {
-        let rate = BlockModel::BLOOM.rate(shape, keys);
-        let bits_per_key = 8.0 * shape.bytes() as f64 / keys.max(1) as f64;
+    pub(super) fn of_blocks(keys: u64, shape: Shape, rate: f64, asked_rate: Option<f64>) -> Self {
+        Self::new(keys, shape.bytes(), [shape.k, shape.sections()], rate, asked_rate)
+    }
+
+    pub(super) fn new(
+        keys: u64,
+        bytes: u64,
+        [bits_set, lines_per_key]: [u32; 2],
+        rate: f64,
+        asked_rate: Option<f64>,
+    ) -> Self {
+        let bits_per_key = 8.0 * bytes as f64 / keys.max(1) as f64;
         let information = -log2(asked_rate.unwrap_or(rate).max(f64::MIN_POSITIVE));
-        let k = f64::from(shape.k);
+        let k = f64::from(bits_set);
         Self {
             keys,
             false_positive_rate: rate,
-            bytes: shape.bytes(),
+            bytes,
             bits_per_key,
-            blocks: shape.blocks(),
-            k: shape.k,
-            lines_per_key: shape.sections(),
+            blocks: bytes / LINE_BYTES as u64,
+            k: bits_set,
+            lines_per_key,
             classic: Classic {
                 bits_per_key: information / LN_2,
                 k: (round(information) as u32).max(1),
@@ -156,6 +168,10 @@ pub(crate) struct KChoice {
 }
 
 impl KChoice {
+    pub(super) fn is_free(self) -> bool {
+        self.fixed.is_none() && !self.one_line
+    }
+
     /// `information` is log2(1 / rate), which is also the classic filter's best k.
     ///
     /// The rule favours speed while memory stays within 1.12 times the classic optimum: whole lines,
@@ -177,7 +193,7 @@ impl KChoice {
         }
     }
 
-    fn for_rate(self, model: BlockModel, rate: f64) -> Result<u32, Error> {
+    pub(super) fn for_rate(self, model: BlockModel, rate: f64) -> Result<u32, Error> {
         self.for_information(model, -log2(rate))
     }
 
@@ -214,7 +230,7 @@ pub(crate) fn shape_for(
     }
 }
 
-fn shape_within(k: u32, bytes: u64) -> Result<Shape, Error> {
+pub(super) fn shape_within(k: u32, bytes: u64) -> Result<Shape, Error> {
     Shape::new(k, round_down(bytes / LINE_BYTES as u64 / u64::from(Shape::sections_for(k)?)))
 }
 

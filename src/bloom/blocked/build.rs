@@ -67,12 +67,6 @@ impl Builder<BloomOptions> {
         Ok(filter)
     }
 
-    fn with_room_for(&self, keys: usize) -> Self {
-        let mut builder = self.clone();
-        builder.keys = self.keys.max(keys as u64);
-        builder
-    }
-
     /// All of a filter but its blocks.
     pub(crate) fn blueprint(&self) -> Result<(Config, Shape), Error> {
         let shape = sizing::shape_for(BlockModel::BLOOM, self.keys, self.target, self.options.0)?;

@@ -2,7 +2,7 @@
 
 mod build;
 mod column;
-mod kernels;
+pub(super) mod kernels;
 mod merge;
 #[cfg(feature = "rayon")]
 mod parallel;

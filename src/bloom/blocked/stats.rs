@@ -3,7 +3,7 @@
 use libm::log1p;
 
 use super::BloomFilter;
-use crate::simd::{Engine, LANES, LINE_BYTES, Line};
+use crate::simd::{Engine, LANES, LINE_BYTES, Line, Slots, update_lanes};
 use crate::sizing::{Shape, collision_rate};
 use crate::storage::Storage;
 
@@ -39,8 +39,41 @@ impl<S: Storage> BloomFilter<S> {
 
 impl BloomStats {
     /// `tally_section` gets a section's first block and lanes per key, and adds its blocks.
-    pub(crate) fn measure(
+    pub(crate) fn measure(shape: Shape, tally_section: impl FnMut(usize, u32, &mut Tally)) -> Self {
+        Self::measure_slots(shape, 1, tally_section)
+    }
+
+    /// The statistics of blocks that hold wider slots than bits. `taken` gives the highest bit of
+    /// each slot of a lane that a key has taken.
+    pub(crate) fn of_slots(
+        engine: Engine,
         shape: Shape,
+        slots: Slots,
+        blocks: &[Line],
+        taken: impl Fn(u64) -> u64,
+    ) -> Self {
+        Self::measure_slots(shape, slots.bits(), |first, lanes, tally| {
+            // With every bit of a taken slot set, a lane is as full of bits as it is of slots.
+            let mut filled = [[0; LINE_BYTES]; 64];
+            for run in blocks[first..][..shape.section_blocks as usize].chunks(filled.len()) {
+                let filled = &mut filled[..run.len()];
+                engine.vectorize(
+                    #[inline(always)]
+                    || {
+                        for (filled, block) in filled.iter_mut().zip(run) {
+                            *filled = *block;
+                            update_lanes(filled, |_, lane| slots.spread(taken(lane)));
+                        }
+                    },
+                );
+                tally.add(engine, filled, lanes);
+            }
+        })
+    }
+
+    fn measure_slots(
+        shape: Shape,
+        slot_bits: u32,
         mut tally_section: impl FnMut(usize, u32, &mut Tally),
     ) -> Self {
         let blocks = f64::from(shape.section_blocks);
@@ -51,8 +84,8 @@ impl BloomStats {
             tally_section(section as usize * shape.section_blocks as usize, lanes, &mut tally);
             let section_fill = tally.ones as f64 / bits;
             fill += section_fill;
-            // Each key leaves a given bit clear with a chance of 1 - lanes / bits.
-            keys += log1p(-section_fill) / log1p(-f64::from(lanes) / bits);
+            // Each key leaves a given slot free with a chance of 1 - lanes / slots.
+            keys += log1p(-section_fill) / log1p(-f64::from(lanes * slot_bits) / bits);
             rate *= tally.hit_chances / blocks;
         }
         let sections = f64::from(shape.sections());

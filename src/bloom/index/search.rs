@@ -1,0 +1,152 @@
+//! Asking all tiles about some keys.
+
+use alloc::vec::Vec;
+
+use super::tile::{Columns, Tile, and, slice_hash};
+use crate::batch::{WORD_BITS, answers, slabs, words_for};
+use crate::config::Config;
+use crate::key::Keys;
+use crate::simd::{LANES, Line};
+use crate::sizing::Shape;
+use crate::storage::Scratch;
+
+/// What a member must hold of the keys.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Wanted {
+    All,
+    Any,
+}
+
+/// The tiles whose answers wait on the stack together.
+const RUN: usize = 128;
+
+/// An index as a query sees it, whatever its storage.
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub(super) config: &'a Config,
+    pub(super) k: u32,
+    pub(super) members: usize,
+    pub(super) tiles: &'a [Tile],
+    pub(super) body: &'a [Line],
+}
+
+impl Search<'_> {
+    #[inline]
+    #[track_caller]
+    pub(super) fn bitmap<B: Keys + ?Sized>(self, keys: &B, wanted: Wanted, bitmap: &mut [u64]) {
+        let (members, given) = (self.members, bitmap.len());
+        assert!(
+            words_for(members) <= given,
+            "the bitmap is too short: {members} members need {} words, and it has {given}",
+            words_for(members),
+        );
+        bitmap.fill(0);
+        let mut scratch = Scratch::<{ RUN * LANES }>::new();
+        for tiles in self.tiles.chunks(RUN) {
+            let (run, found) = (Self { tiles, ..self }, scratch.zeroed(tiles.len() * LANES));
+            // Until the end, `found` holds the columns that a key has decided: out for `All`, in for `Any`.
+            slabs::for_each(self.config, keys, |_, slab| {
+                for row in 0..slab.len() {
+                    run.decide(slab.get(row), wanted, found.as_chunks_mut().0);
+                }
+            });
+            run.report(wanted, found, bitmap);
+        }
+    }
+
+    #[inline]
+    pub(super) fn ids<B: Keys + ?Sized>(self, keys: &B, wanted: Wanted, ids: &mut Vec<u32>) {
+        const ON_STACK: usize = 1024;
+        let (mut stack, mut heap) = (Scratch::<ON_STACK>::new(), Vec::new());
+        let bitmap = match words_for(self.members) {
+            words @ ..=ON_STACK => stack.zeroed(words),
+            words => {
+                heap.resize(words, 0);
+                &mut heap[..]
+            }
+        };
+        self.bitmap(keys, wanted, bitmap);
+        ids.resize(answers::count_ones(self.config.engine, bitmap), 0);
+        answers::write_rows(self.config.engine, bitmap, 0, ids);
+    }
+
+    /// Calls `visit` with the hash of each of the key's slices, in the engine's instruction set.
+    #[inline(always)]
+    fn with_hashes<R>(self, digest: u64, visit: impl FnOnce(&[u64]) -> R) -> R {
+        self.config.engine.vectorize(
+            #[inline(always)]
+            move || {
+                let mut scratch = Scratch::<{ Shape::MAX_K as usize }>::new();
+                visit(scratch.fill((0..self.k).map(|slice| slice_hash(self.config, digest, slice))))
+            },
+        )
+    }
+
+    /// Whether any member may hold the key.
+    pub(super) fn anywhere(self, digest: u64) -> bool {
+        self.with_hashes(
+            digest,
+            #[inline(always)]
+            move |hashes| {
+                for tile in self.tiles {
+                    if and(tile.holding(self.body, hashes), tile.in_use()) != [0; LANES] {
+                        return true;
+                    }
+                }
+                false
+            },
+        )
+    }
+
+    fn decide(self, digest: u64, wanted: Wanted, decided: &mut [Columns]) {
+        let flip = if wanted == Wanted::All { u64::MAX } else { 0 };
+        self.with_hashes(
+            digest,
+            #[inline(always)]
+            move |hashes| {
+                for (tile, decided) in self.tiles.iter().zip(decided) {
+                    let holding = tile.holding(self.body, hashes);
+                    let mut all = *decided;
+                    for lane in 0..LANES {
+                        all[lane] |= holding[lane] ^ flip;
+                    }
+                    *decided = all;
+                }
+            },
+        );
+    }
+
+    /// Sets the bit of the member in each column that was found.
+    ///
+    /// Hits are few and fall at random, so a loop over the bits of each word would mispredict once
+    /// for each. Instead each round takes one bit from every word that has any left.
+    fn report(self, wanted: Wanted, decided: &mut [u64], bitmap: &mut [u64]) {
+        let flip = if wanted == Wanted::All { u64::MAX } else { 0 };
+        self.config.engine.vectorize(
+            #[inline(always)]
+            move || {
+                for (tile, columns) in self.tiles.iter().zip(decided.as_chunks_mut().0) {
+                    *columns = and(columns.map(|lane| lane ^ flip), tile.in_use());
+                }
+                let mut scratch = Scratch::<{ RUN * LANES }>::new();
+                let (places, words, mut count) = (scratch.zeroed(decided.len()), decided, 0);
+                for place in 0..words.len() {
+                    (places[count], words[count]) = (place as u64, words[place]);
+                    count += usize::from(words[place] != 0);
+                }
+                while count > 0 {
+                    for next in 0..core::mem::take(&mut count) {
+                        let (place, word) = (places[next] as usize, words[next]);
+                        let column = place % LANES * WORD_BITS + word.trailing_zeros() as usize;
+                        let id = self.tiles[place / LANES].ids(self.body)[column];
+                        let id = u32::from_le_bytes(id) as usize;
+                        bitmap[id / WORD_BITS] |= 1 << (id % WORD_BITS);
+                        let rest = word & (word - 1);
+                        (places[count], words[count]) = (place as u64, rest);
+                        count += usize::from(rest != 0);
+                    }
+                }
+            },
+        );
+    }
+}
