@@ -125,7 +125,11 @@ fn split_mix(seed: u64, index: u64) -> u64 {
 /// all else from [`remix`].
 #[inline(always)]
 pub(crate) fn mix<W: Word>(digest: W, salt: u64) -> W {
-    let product = digest.xor(digest.splat(salt)).times(digest.splat(STAFFORD_1));
+    // A multiply carries only upwards. Without this first fold, keys that differ only in their top
+    // bits get one round of mixing, and one seed in fifty multiplies their rate by ten. The odd
+    // distance keeps keys with equal halves from cancelling.
+    let folded = digest.xor(digest.shift_right(33));
+    let product = folded.xor(digest.splat(salt)).times(digest.splat(STAFFORD_1));
     product.xor(product.shift_right(32)).times(product.splat(STAFFORD_2))
 }
 
