@@ -24,6 +24,7 @@ pub use bloom::AtomicBloomFilter;
 pub use bloom::{BloomFilter, BloomOptions, BloomStats};
 pub use bloom::{BloomIndex, IndexOptions, IndexStats};
 pub use bloom::{CountingBloomFilter, CountingOptions, CountingStats};
+pub use bloom::{RangeFilter, RangeOptions};
 pub use bloom::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]
 pub use bloom::{SharedBloomFilter, SharedBloomReader};
@@ -35,6 +36,7 @@ pub use filter::Filter;
 pub use format::Map;
 pub use format::{Kind, Load, Stored, View};
 pub use key::{ByHash, Digests, HashedKey, Key, KeyHasher, KeyType, Keys, KeysBy};
+pub use key::{BytePrefix, PrefixLengths};
 pub use net::{Flow, MacAddr, UndirectedFlow};
 pub use simd::Backend;
 pub use sizing::{Classic, Plan, Planner};
@@ -52,3 +54,12 @@ pub const BUILD_TARGET: &str = env!("BLOOMLINE_TARGET");
 /// The CPU features that the build took for granted, separated by commas. Backends chosen at run
 /// time use more.
 pub const BUILD_TARGET_FEATURES: &str = env!("BLOOMLINE_TARGET_FEATURES");
+
+/// Runs the manual's examples as tests.
+#[cfg(all(doctest, feature = "std"))]
+mod manual {
+    #[doc = include_str!("../docs/bloom.md")]
+    struct Bloom;
+    #[doc = include_str!("../docs/storing.md")]
+    struct Storing;
+}

@@ -6,6 +6,7 @@ mod blocked;
 mod counting;
 mod index;
 mod part;
+mod range;
 mod scalable;
 mod section;
 #[cfg(shared_files)]
@@ -17,6 +18,7 @@ pub use atomic::AtomicBloomFilter;
 pub use blocked::{BloomFilter, BloomOptions, BloomStats};
 pub use counting::{CountingBloomFilter, CountingOptions, CountingStats};
 pub use index::{BloomIndex, IndexOptions, IndexStats};
+pub use range::{RangeFilter, RangeOptions};
 pub use scalable::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]
 pub use shared::{SharedBloomFilter, SharedBloomReader};

@@ -38,6 +38,8 @@ kinds! {
     Bloom = 1, "bloom";
     /// The live file of a `SharedBloomFilter`.
     SharedBloom = 2, "shared bloom";
+    /// A [`RangeFilter`](crate::RangeFilter).
+    Range = 7, "range";
     /// A [`CountingBloomFilter`](crate::CountingBloomFilter).
     Counting = 3, "counting";
     /// A [`WindowBloomFilter`](crate::WindowBloomFilter).

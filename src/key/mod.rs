@@ -8,6 +8,7 @@ mod adapters;
 mod batch;
 mod hasher;
 mod key_type;
+mod prefix;
 mod standard;
 
 pub use adapters::{ByHash, HashedKey};
@@ -15,6 +16,7 @@ pub use batch::{Digests, Keys, KeysBy};
 pub use hasher::KeyHasher;
 pub(crate) use hasher::{mix, remix};
 pub use key_type::KeyType;
+pub use prefix::{BytePrefix, PrefixLengths};
 
 /// A value that filters can hold.
 ///
