@@ -3,6 +3,7 @@
 mod calls;
 mod column;
 mod rates;
+mod relatives;
 mod sizes;
 mod storage;
 mod strings;
@@ -21,6 +22,11 @@ pub const SUITES: &[(&str, &str, Run)] = &[
     ("column", "Building from one whole column, on one thread and on all", column::run),
     ("storage", "Views, mapped files, loading, union and statistics", storage::run),
     ("threads", "The atomic and shared filters", threads::run),
+    ("counting", "The counting filter against crates that can remove", relatives::counting::run),
+    ("ancestors", "A 4 KiB counting filter against Servo's", relatives::ancestors::run),
+    ("window", "The window filter against a plain one", relatives::window::run),
+    ("scalable", "The scalable filter against growable-bloom-filter", relatives::scalable::run),
+    ("index", "The bit-sliced index against a filter for each member", relatives::index::run),
 ];
 
 pub const KIB: usize = 1 << 10;
