@@ -23,7 +23,7 @@ mod storage;
 pub use bloom::AtomicBloomFilter;
 pub use bloom::{BloomFilter, BloomOptions, BloomStats};
 pub use bloom::{BloomIndex, IndexOptions, IndexStats};
-pub use bloom::{CountingBloomFilter, CountingOptions, CountingStats};
+pub use bloom::{CountingBloomFilter, CountingOptions, CountingStats, TinyCountingFilter};
 pub use bloom::{RangeFilter, RangeOptions};
 pub use bloom::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]

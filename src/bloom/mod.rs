@@ -16,7 +16,7 @@ mod window;
 #[cfg(atomic_words)]
 pub use atomic::AtomicBloomFilter;
 pub use blocked::{BloomFilter, BloomOptions, BloomStats};
-pub use counting::{CountingBloomFilter, CountingOptions, CountingStats};
+pub use counting::{CountingBloomFilter, CountingOptions, CountingStats, TinyCountingFilter};
 pub use index::{BloomIndex, IndexOptions, IndexStats};
 pub use range::{RangeFilter, RangeOptions};
 pub use scalable::{ScalableBloomFilter, ScalableOptions, ScalableStats};

@@ -44,16 +44,6 @@ pub(crate) fn lanes_of(line: &Line) -> [u64; LANES] {
 /// The bits of a pattern that hold positions.
 pub(crate) const POSITION_BITS: u64 = 0x3f3f_3f3f_3f3f_3f3f;
 
-/// Replaces each lane of a line with what `update` makes of its index and its value.
-#[inline(always)]
-pub(crate) fn update_lanes(line: &mut Line, update: impl Fn(usize, u64) -> u64) {
-    let mut lanes = lanes_of(line);
-    for (index, lane) in lanes.iter_mut().enumerate() {
-        *lane = update(index, *lane).to_le();
-    }
-    *line = bytemuck::cast(lanes);
-}
-
 /// The bits that a pattern names, lane by lane. Byte `i` of a pattern is the position of a bit in
 /// lane `i`, or 64 and up to leave that lane out.
 #[inline(always)]

@@ -16,6 +16,10 @@ const TIGHTENING: f64 = 0.9;
 /// slows a probe, so each is made as large as this allows.
 const OVERHEAD: f64 = 3.8;
 
+/// A stage keeps to one line down to this rate, for up to 10% more memory. With two, 2% of strangers
+/// pass the first, and over a dozen stages their second probes cost more than all the first ones.
+const ONE_LINE_FROM: f64 = 2.5e-4;
+
 /// One stage's Bloom filter, and the keys that it may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct StageSize {
@@ -56,13 +60,18 @@ impl Growth {
             return Err(Error::MemoryCapReached { cap });
         }
         let share = rate * (1.0 - TIGHTENING) * pow(TIGHTENING, self.stages.into());
-        let shape_at = |keys, rate| shape_for(MODEL, keys, Target::Rate(rate), KChoice::default());
+        let shape_at = |keys, rate, k| shape_for(MODEL, keys, Target::Rate(rate), k);
         // At high rates the overhead leaves too little, and the stages would never end.
         let fewest_keys = if self.stages == 0 { first_keys } else { self.capacity / 2 };
-        let least = shape_at(fewest_keys, share)?;
+        let least = shape_at(
+            fewest_keys,
+            share,
+            KChoice { fixed: None, one_line: share >= ONE_LINE_FROM },
+        )?;
         let mut bytes = least.bytes();
         if self.stages > 0 {
-            let allowed = OVERHEAD * shape_at(self.capacity, rate)?.bytes() as f64;
+            let allowed =
+                OVERHEAD * shape_at(self.capacity, rate, KChoice::default())?.bytes() as f64;
             let largest = Shape::MAX_BLOCKS / 2 * LINE_BYTES as u64;
             bytes = bytes.max((allowed as u64).saturating_sub(self.bytes).min(largest));
         }

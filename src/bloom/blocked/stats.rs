@@ -3,7 +3,7 @@
 use libm::log1p;
 
 use super::BloomFilter;
-use crate::simd::{Engine, LANES, LINE_BYTES, Line, Slots, update_lanes};
+use crate::simd::{Engine, LANES, LINE_BYTES, Line, Slots};
 use crate::sizing::{Shape, collision_rate};
 use crate::storage::Storage;
 
@@ -57,15 +57,7 @@ impl BloomStats {
             let mut filled = [[0; LINE_BYTES]; 64];
             for run in blocks[first..][..shape.section_blocks as usize].chunks(filled.len()) {
                 let filled = &mut filled[..run.len()];
-                engine.vectorize(
-                    #[inline(always)]
-                    || {
-                        for (filled, block) in filled.iter_mut().zip(run) {
-                            *filled = *block;
-                            update_lanes(filled, |_, lane| slots.spread(taken(lane)));
-                        }
-                    },
-                );
+                engine.combine_lanes(filled, run, |_, lane| slots.spread(taken(lane)));
                 tally.add(engine, filled, lanes);
             }
         })

@@ -193,7 +193,7 @@ impl Action for Test<'_> {
         blocks: &[u64; GROUP],
         patterns: &[u64; GROUP],
     ) -> Option<u8> {
-        Some(self.0.all_counted_group(simd, self.1, blocks, patterns))
+        self.0.all_counted_group(simd, self.1, blocks, patterns)
     }
 }
 

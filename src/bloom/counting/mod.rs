@@ -3,18 +3,20 @@
 mod build;
 mod kernels;
 mod stats;
+mod tiny;
 
 use core::fmt;
 
 pub use build::CountingOptions;
 use kernels::Layout;
 pub use stats::CountingStats;
+pub use tiny::TinyCountingFilter;
 
 use crate::batch::{answers, slabs};
 use crate::config::Config;
 use crate::filter::Probe;
 use crate::format::{Contents, Header, Kind, serde_as_stored_bytes};
-use crate::simd::{Slots, lanes_of, update_lanes};
+use crate::simd::Slots;
 use crate::sizing::{self, Shape};
 use crate::storage::{Buffer, Storage};
 use crate::{Digests, Error, Filter, Key, Keys};
@@ -120,21 +122,12 @@ impl CountingBloomFilter {
         shape.require_same(other.layout.shape)?;
         let (slots, highest) = (*slots, slots.highest());
         let (ours, theirs) = (self.storage.lines_mut(), other.storage.lines());
-        config.engine.vectorize(
-            #[inline(always)]
-            move || {
-                for (ours, theirs) in ours.iter_mut().zip(theirs) {
-                    let theirs = lanes_of(theirs);
-                    update_lanes(ours, |lane, ours| {
-                        // Without their highest bits, counters cannot carry into each other.
-                        let theirs = theirs[lane];
-                        let lower = (ours & !highest) + (theirs & !highest);
-                        let overflowed = (ours & theirs | (ours | theirs) & lower) & highest;
-                        lower | (ours | theirs) & highest | slots.spread(overflowed)
-                    });
-                }
-            },
-        );
+        config.engine.combine_lanes(ours, theirs, move |ours, theirs| {
+            // Without their highest bits, counters cannot carry into each other.
+            let lower = (ours & !highest) + (theirs & !highest);
+            let overflowed = (ours & theirs | (ours | theirs) & lower) & highest;
+            lower | (ours | theirs) & highest | slots.spread(overflowed)
+        });
         Ok(())
     }
 

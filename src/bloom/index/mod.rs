@@ -18,7 +18,7 @@ use crate::batch::{WORD_BITS, words_for};
 use crate::config::Config;
 use crate::filter::Probe;
 use crate::format::{Contents, Header, Kind, serde_as_stored_bytes};
-use crate::simd::Line;
+use crate::simd::{Line, cache};
 use crate::sizing::Shape;
 use crate::storage::{Buffer, Storage};
 use crate::{Digests, Error, Filter, Key, Keys};
@@ -148,7 +148,10 @@ impl<S: Storage> BloomIndex<S> {
     #[inline(always)]
     fn search(&self) -> Search<'_> {
         let Self { config, k, tiles, body, .. } = self;
-        Search { config, k: *k, members: self.len(), tiles, body: body.lines() }
+        // A key takes about 1.44 k bits, or k / 6 bytes.
+        let is_beyond_cache =
+            config.planned_keys.saturating_mul((*k).into()) / 6 > 2 * cache::l2_bytes() as u64;
+        Search { config, is_beyond_cache, k: *k, members: self.len(), tiles, body: body.lines() }
     }
 }
 

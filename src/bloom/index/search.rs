@@ -6,7 +6,7 @@ use super::tile::{Columns, Tile, and, slice_hash};
 use crate::batch::{WORD_BITS, answers, slabs, words_for};
 use crate::config::Config;
 use crate::key::Keys;
-use crate::simd::{LANES, Line};
+use crate::simd::{Engine, LANES, Line};
 use crate::sizing::Shape;
 use crate::storage::Scratch;
 
@@ -26,6 +26,7 @@ pub(super) struct Search<'a> {
     pub(super) config: &'a Config,
     pub(super) k: u32,
     pub(super) members: usize,
+    pub(super) is_beyond_cache: bool,
     pub(super) tiles: &'a [Tile],
     pub(super) body: &'a [Line],
 }
@@ -66,8 +67,14 @@ impl Search<'_> {
             }
         };
         self.bitmap(keys, wanted, bitmap);
-        ids.resize(answers::count_ones(self.config.engine, bitmap), 0);
-        answers::write_rows(self.config.engine, bitmap, 0, ids);
+        let hits = answers::count_ones(self.config.engine, bitmap);
+        ids.resize(hits + USUAL_HITS, 0);
+        if hits > 2 * bitmap.len() {
+            answers::write_rows(self.config.engine, bitmap, 0, ids);
+        } else {
+            write_few_ids(self.config.engine, bitmap, ids);
+        }
+        ids.truncate(hits);
     }
 
     /// Calls `visit` with the hash of each of the key's slices, in the engine's instruction set.
@@ -104,6 +111,10 @@ impl Search<'_> {
             digest,
             #[inline(always)]
             move |hashes| {
+                // Loads alone keep too few lines in flight, and take twice as long.
+                if self.is_beyond_cache {
+                    self.tiles.iter().for_each(|tile| tile.prefetch(self.body, hashes));
+                }
                 for (tile, decided) in self.tiles.iter().zip(decided) {
                     let holding = tile.holding(self.body, hashes);
                     let mut all = *decided;
@@ -149,4 +160,32 @@ impl Search<'_> {
             },
         );
     }
+}
+
+/// The most hits that a word of a sparse bitmap usually has.
+const USUAL_HITS: usize = 4;
+
+/// Writes the positions of the set bits to `ids`, which has room for [`USUAL_HITS`] more. Each word
+/// writes that many whether it has them or not, which costs less than a mispredicted branch.
+fn write_few_ids(engine: Engine, bitmap: &[u64], ids: &mut [u32]) {
+    engine.vectorize(
+        #[inline(always)]
+        move || {
+            let mut written = 0;
+            for (index, &word) in bitmap.iter().enumerate() {
+                let (mut rest, mut next) = (word, written);
+                loop {
+                    for id in &mut ids[next..][..USUAL_HITS] {
+                        *id = ((index * WORD_BITS) as u32).wrapping_add(rest.trailing_zeros());
+                        rest &= rest.wrapping_sub(1);
+                    }
+                    next += USUAL_HITS;
+                    if rest == 0 {
+                        break;
+                    }
+                }
+                written += word.count_ones() as usize;
+            }
+        },
+    );
 }

@@ -82,6 +82,19 @@ impl Tile {
         }
     }
 
+    /// Starts loading a key's rows.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, body: &[Line], hashes: &[u64]) {
+        let rows = self.rows(body);
+        for (slice, &hash) in hashes.iter().enumerate() {
+            let first = (self.first_bit(slice, hash) / 8) as usize;
+            cache::prefetch(rows, first);
+            if !self.size.width.is_power_of_two() {
+                cache::prefetch(rows, first + self.size.width as usize / 8 - 1);
+            }
+        }
+    }
+
     #[inline(always)]
     fn first_bit(&self, slice: usize, hash: u64) -> u64 {
         let TileSize { slice_rows, width, .. } = self.size;

@@ -10,9 +10,10 @@ use crate::batch::answers::{self, SlabWords};
 use crate::batch::{WORD_BITS, clear_spare_bits, slabs, words_for};
 use crate::bloom::blocked::kernels;
 use crate::bloom::part::Part;
+use crate::bloom::section::Section;
 use crate::config::Config;
 use crate::key::Digests;
-use crate::simd::Line;
+use crate::simd::{Line, Simd, Task};
 use crate::sizing::{Growth, Shape, StageSize};
 use crate::storage::Scratch;
 
@@ -184,13 +185,28 @@ impl Stages {
 /// The keys that are inserted together. Their digests wait on the stack.
 const RUN: usize = 2 * slabs::COMPUTED;
 
-/// The newest stages come first, since they hold the most keys.
-#[inline(always)]
+/// Whether any of the stages holds the key. The newest come first, since they hold the most.
 fn any_holds(stages: &[Stage], config: &Config, body: &[Line], digest: u64) -> bool {
-    let holds = |stage: &Stage| {
-        kernels::probe_one(config, stage.size.shape, stage.part.contents(body), digest)
-    };
-    stages.iter().rev().any(holds)
+    struct AnyHolds<'a>(&'a [Stage], &'a Config, &'a [Line], u64);
+    impl Task for AnyHolds<'_> {
+        type Output = bool;
+        #[inline(always)]
+        fn run<S: Simd>(self, simd: S) -> bool {
+            let Self(stages, config, body, digest) = self;
+            for Stage { size: StageSize { shape, .. }, part } in stages.iter().rev() {
+                // The first section has the same hash in every stage, and rejects nearly all strangers.
+                let [block, pattern] = Section::new(config, *shape, 0).locate(digest);
+                let blocks = part.contents(body);
+                if simd.has_all(&blocks[block as usize], pattern)
+                    && kernels::probe_one(config, *shape, blocks, digest)
+                {
+                    return true;
+                }
+            }
+            false
+        }
+    }
+    config.engine.run(AnyHolds(stages, config, body, digest))
 }
 
 /// Sets the bit of each key that any of the stages holds, and clears all others.

@@ -7,10 +7,10 @@ use crate::batch::clear_spare_bits;
 use crate::bloom::section::{Action, Section};
 use crate::config::Config;
 use crate::key::Digests;
-use crate::simd::{GROUP, Line, Simd, Slots, Task, nonzero_bytes, update_lanes};
+use crate::simd::{GROUP, Line, Simd, Slots, Task, nonzero_bytes};
 use crate::sizing::Shape;
 
-/// All of a window filter but its blocks and its count. Its methods are not generic, so the kernels
+/// All of a window filter but its blocks and its count. Its slab methods are not generic, so the kernels
 /// are compiled once, here.
 #[derive(Clone)]
 pub(super) struct Layout {
@@ -20,15 +20,56 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn ages_of(&self, blocks: &[Line], digest: u64) -> u8 {
-        self.config.engine.run(One { layout: self, blocks, digest })
+        match Section::only(&self.config, self.shape) {
+            Some(section) => self.ages_in(section, blocks, digest),
+            None => self.ages_in_any_shape(blocks, digest),
+        }
     }
 
     /// Adds a key to the newest generation, and gives the ages that it had.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn mark_one(&self, blocks: &mut [Line], digest: u64) -> u8 {
-        self.config.engine.run(One { layout: self, blocks, digest })
+        let Some(section) = Section::only(&self.config, self.shape) else {
+            return self.mark_in_any_shape(blocks, digest);
+        };
+        let (ages, [block, pattern]) =
+            (self.ages_in(section, blocks, digest), section.locate(digest));
+        self.config.engine.set_eight(&mut blocks[block as usize], self.slots.align(pattern));
+        ages
+    }
+
+    #[inline(always)]
+    fn ages_in(&self, section: Section, blocks: &[Line], digest: u64) -> u8 {
+        let [block, pattern] = section.locate(digest);
+        self.config.engine.common_bits(&self.slots, &blocks[block as usize], pattern)
+    }
+
+    #[inline(never)]
+    fn ages_in_any_shape(&self, blocks: &[Line], digest: u64) -> u8 {
+        let sections = Section::all(&self.config, self.shape);
+        sections.fold(u8::MAX, |ages, section| ages & self.ages_in(section, blocks, digest))
+    }
+
+    #[inline(never)]
+    fn mark_in_any_shape(&self, blocks: &mut [Line], digest: u64) -> u8 {
+        struct Mark<'a>(&'a Layout, &'a mut [Line], u64);
+        impl Task for Mark<'_> {
+            type Output = u8;
+            #[inline(always)]
+            fn run<S: Simd>(self, simd: S) -> u8 {
+                let (Self(Layout { config, shape, slots }, mut blocks, digest), mut ages) =
+                    (self, u8::MAX);
+                for section in Section::all(config, *shape) {
+                    let [block, pattern] = section.locate(digest);
+                    let line = blocks.visit(simd, block as usize, slots.align(pattern));
+                    ages &= slots.common_bits(simd, &line, pattern);
+                }
+                ages
+            }
+        }
+        self.config.engine.run(Mark(self, blocks, digest))
     }
 
     /// Clears from each key's byte in `ages` the ages that the key lacks.
@@ -54,14 +95,7 @@ impl Layout {
     /// Makes each generation one older, which drops the oldest and leaves the newest empty.
     pub(super) fn rotate(&self, blocks: &mut [Line]) {
         let kept = !self.slots.highest();
-        self.config.engine.vectorize(
-            #[inline(always)]
-            move || {
-                for block in blocks {
-                    update_lanes(block, |_, lane| (lane & kept) << 1);
-                }
-            },
-        );
+        self.config.engine.update_lanes(blocks, move |lane| (lane & kept) << 1);
     }
 
     /// Sets the bit of each key that has any age if `found`, or else of each that has none.
@@ -106,33 +140,6 @@ impl Blocks for &mut [Line] {
         let before = self[block];
         simd.set_all(&mut self[block], aligned_pattern);
         before
-    }
-}
-
-struct One<'a, B> {
-    layout: &'a Layout,
-    blocks: B,
-    digest: u64,
-}
-
-impl<B: Blocks> Task for One<'_, B> {
-    type Output = u8;
-
-    #[inline(always)]
-    fn run<S: Simd>(mut self, simd: S) -> u8 {
-        let Layout { config, shape, slots } = self.layout;
-        let mut ages = u8::MAX;
-        if let Some(section) = Section::only(config, *shape) {
-            let [block, pattern] = section.locate(self.digest);
-            let line = self.blocks.visit(simd, block as usize, slots.align(pattern));
-            return slots.common_bits(simd, &line, pattern);
-        }
-        for section in Section::all(config, *shape) {
-            let [block, pattern] = section.locate(self.digest);
-            let line = self.blocks.visit(simd, block as usize, slots.align(pattern));
-            ages &= slots.common_bits(simd, &line, pattern);
-        }
-        ages
     }
 }
 
@@ -188,7 +195,7 @@ impl<B: Blocks> Action for Ages<'_, B> {
                 let (block, pattern) = (blocks[key] as usize, slots.align(patterns[key]));
                 simd.lanes(&self.blocks.visit(simd, block, pattern))
             },
-        );
+        )?;
         self.narrow(found);
         Some(0)
     }

@@ -14,7 +14,7 @@ use crate::batch::{WORD_BITS, answers, slabs};
 use crate::config::Config;
 use crate::filter::Probe;
 use crate::format::{Contents, Header, Kind, serde_as_stored_bytes};
-use crate::simd::{GROUP, Line, Slots, lanes_of, update_lanes};
+use crate::simd::{GROUP, Line, Slots};
 use crate::sizing::{Generations, Shape};
 use crate::storage::{Buffer, Scratch, Storage};
 use crate::{Digests, Error, Filter, Key, Keys};
@@ -75,7 +75,7 @@ impl Clock {
 impl WindowBloomFilter {
     /// Adds a key or renews it, and tells whether it was new. A new key is called old at the
     /// false-positive rate. Every call counts towards the next rotation.
-    #[inline]
+    #[inline(always)]
     pub fn insert<K: Key + ?Sized>(&mut self, key: &K) -> bool {
         let (digest, blocks) = (key.digest(&self.layout.config.hasher), self.storage.lines_mut());
         self.clock.admit(1, &self.layout, blocks);
@@ -126,10 +126,11 @@ impl WindowBloomFilter {
         Error::require_same("generation count", slots.bits().into(), other.generations().into())?;
         Error::require_same("rotation period", self.clock.period, other.clock.period)?;
         shape.require_same(other.layout.shape)?;
-        for (ours, theirs) in self.storage.lines_mut().iter_mut().zip(other.storage.lines()) {
-            let theirs = lanes_of(theirs);
-            update_lanes(ours, |lane, ours| ours | theirs[lane]);
-        }
+        config.engine.combine_lanes(
+            self.storage.lines_mut(),
+            other.storage.lines(),
+            |ours, theirs| ours | theirs,
+        );
         self.clock.inserts = self.clock.inserts.min(other.clock.inserts);
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! A [pattern](super::bits_of) names the slots that its bits fall in. Each operation is written once,
 //! over the [`Lanes`] of an instruction set.
 
+mod baseline;
 mod lanes;
 #[cfg(x86_vectors)]
 mod x86;
@@ -25,6 +26,7 @@ pub(crate) struct Slots {
     lowest: u64,
     /// The bits of a pattern that tell slots apart.
     alignment: u64,
+    bits: u32,
 }
 
 impl Slots {
@@ -32,12 +34,17 @@ impl Slots {
     pub(crate) fn new(bits: u32) -> Self {
         debug_assert!(matches!(bits, 2 | 4 | 8));
         let full = (1 << bits) - 1;
-        Self { full, lowest: u64::MAX / full, alignment: !(LOW_BIT_OF_BYTES * u64::from(bits - 1)) }
+        Self {
+            bits,
+            full,
+            lowest: u64::MAX / full,
+            alignment: !(LOW_BIT_OF_BYTES * u64::from(bits - 1)),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn bits(self) -> u32 {
-        self.full.count_ones()
+        self.bits
     }
 
     /// The largest value of a slot.
@@ -74,9 +81,7 @@ impl Slots {
     /// All the bits of the pattern's slots, and the lowest of each.
     #[inline(always)]
     fn select<S: Simd>(self, simd: S, pattern: u64) -> [S::Lanes; 2] {
-        let positions = simd.positions(self.align(pattern));
-        let slots = positions.splat(self.full).shift_left(positions);
-        [slots, slots.and(slots.splat(self.lowest))]
+        simd.select(self, self.align(pattern))
     }
 
     /// Whether none of the pattern's counters is zero.
@@ -100,7 +105,8 @@ impl Slots {
         *line = held.minus(slots.without(held).least(ones)).to_line();
     }
 
-    /// Bit `i` tells whether `lines[indexes[i]]` has counted all of `patterns[i]`.
+    /// Bit `i` tells whether `lines[indexes[i]]` has counted all of `patterns[i]`. `None` if
+    /// the set has no faster way than key by key.
     #[inline(always)]
     pub(crate) fn all_counted_group<S: Simd>(
         self,
@@ -108,36 +114,40 @@ impl Slots {
         lines: &[Line],
         indexes: &[u64; GROUP],
         patterns: &[u64; GROUP],
-    ) -> u8 {
+    ) -> Option<u8> {
         let clear = simd.clear_bits_of_group(
             &self.align_group(patterns),
             #[inline(always)]
             |key| simd.lanes(&lines[indexes[key] as usize]),
-        );
+        )?;
         // Adding one to a counter's lower bits carries into its highest only if all of them are clear.
         let lower = LOW_BIT_OF_BYTES * (self.full >> 1);
         let carried = clear.and(clear.splat(lower)).plus(clear.splat(LOW_BIT_OF_BYTES));
-        !nonzero_bytes(carried.and(clear).union() & (lower + LOW_BIT_OF_BYTES))
+        Some(!nonzero_bytes(carried.and(clear).union() & (lower + LOW_BIT_OF_BYTES)))
     }
 
     /// The bits that all of the pattern's slots have.
     #[inline(always)]
     pub(crate) fn common_bits<S: Simd>(self, simd: S, line: &Line, pattern: u64) -> u8 {
-        let held = simd.lanes(line);
-        let clear = held.splat(u64::MAX).without(held);
-        !clear.shift_right(simd.positions(self.align(pattern))).union() as u8 & self.full()
+        let mut clear = self.select(simd, pattern)[0].without(simd.lanes(line)).union();
+        // Folds every slot onto the first.
+        for shift in [32, 16, 8, 4, 2] {
+            clear |= clear >> shift.max(self.bits);
+        }
+        !clear as u8 & self.full()
     }
 
-    /// [`common_bits`](Self::common_bits) for a group. `line_of` is called once for each key, in order.
+    /// [`common_bits`](Self::common_bits) for a group, which calls `line_of` once for each key in
+    /// order. `None`, with no calls, if the set has no faster way than key by key.
     #[inline(always)]
     pub(crate) fn common_bits_group<S: Simd>(
         self,
         simd: S,
         patterns: &[u64; GROUP],
         line_of: impl FnMut(usize) -> S::Lanes,
-    ) -> [u8; GROUP] {
-        let clear = simd.clear_bits_of_group(&self.align_group(patterns), line_of);
-        (!clear.union() & (LOW_BIT_OF_BYTES * self.full)).to_le_bytes()
+    ) -> Option<[u8; GROUP]> {
+        let clear = simd.clear_bits_of_group(&self.align_group(patterns), line_of)?;
+        Some((!clear.union() & (LOW_BIT_OF_BYTES * self.full)).to_le_bytes())
     }
 
     #[inline(always)]
@@ -207,6 +217,26 @@ impl Engine {
     }
 }
 
+impl Engine {
+    /// [`Slots::common_bits`] for one key, outside any task.
+    #[inline(always)]
+    pub(crate) fn common_bits(self, slots: &Slots, line: &Line, pattern: u64) -> u8 {
+        struct CommonBits<'a>(&'a Slots, &'a Line, u64);
+        impl Task for CommonBits<'_> {
+            type Output = u8;
+            #[inline(always)]
+            fn run<S: Simd>(self, simd: S) -> u8 {
+                self.0.common_bits(simd, self.1, self.2)
+            }
+        }
+        #[cfg(x86_vectors)]
+        if let Some(token) = self.avx512() {
+            return !token.clear_bits_inline(line, slots.align(pattern)) & slots.full();
+        }
+        self.run(CommonBits(slots, line, pattern))
+    }
+}
+
 struct Step<'a, const UP: bool>(&'a Slots, &'a mut Line, u64);
 
 impl<const UP: bool> Task for Step<'_, UP> {
@@ -223,5 +253,41 @@ impl<const UP: bool> Task for Step<'_, UP> {
             slots.count_down(simd, line, pattern);
         }
         counted
+    }
+}
+
+/// Passes over whole tables. Flat loops over lanes are what the compiler vectorises best.
+impl Engine {
+    /// Replaces each lane with what `update` makes of it.
+    #[inline(always)]
+    pub(crate) fn update_lanes(self, lines: &mut [Line], update: impl Fn(u64) -> u64) {
+        self.vectorize(
+            #[inline(always)]
+            move || {
+                for lane in lines.as_flattened_mut().as_chunks_mut().0 {
+                    *lane = update(u64::from_le_bytes(*lane)).to_le_bytes();
+                }
+            },
+        );
+    }
+
+    /// Replaces each lane of `ours` with what `combine` makes of it and its match in `theirs`.
+    #[inline(always)]
+    pub(crate) fn combine_lanes(
+        self,
+        ours: &mut [Line],
+        theirs: &[Line],
+        combine: impl Fn(u64, u64) -> u64,
+    ) {
+        let (ours, theirs) = (ours.as_flattened_mut(), theirs.as_flattened());
+        self.vectorize(
+            #[inline(always)]
+            move || {
+                for (ours, theirs) in ours.as_chunks_mut().0.iter_mut().zip(theirs.as_chunks().0) {
+                    *ours = combine(u64::from_le_bytes(*ours), u64::from_le_bytes(*theirs))
+                        .to_le_bytes();
+                }
+            },
+        );
     }
 }

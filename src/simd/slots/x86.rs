@@ -6,11 +6,42 @@ use core::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::Slots;
-use super::lanes::{Lanes, LoadLanes, clear_bits_by_shifting};
+use super::lanes::{Lanes, LoadLanes};
 use crate::simd::avx2::Avx2;
 use crate::simd::avx512::{Avx512, TRANSPOSE};
 use crate::simd::engine::intrinsics;
-use crate::simd::{BYTE_PER_LANE, GROUP, Line};
+use crate::simd::{BYTE_PER_LANE, GROUP, LINE_BYTES, Line};
+
+const ZEROS: Line = [0; LINE_BYTES];
+
+/// Lanes that can each shift by their own amount. That gives zero from 64 up, which leaves out the
+/// lanes that a pattern does.
+trait Shifts: Lanes {
+    fn or(self, other: Self) -> Self;
+    fn shift_left(self, bits: Self) -> Self;
+    fn shift_right(self, bits: Self) -> Self;
+    /// Byte `i` of the pattern in lane `i`.
+    fn positions(self, pattern: u64) -> Self;
+
+    /// [`LoadLanes::select`].
+    #[inline(always)]
+    fn select(self, slots: Slots, pattern: u64) -> [Self; 2] {
+        let all = self.splat(slots.full).shift_left(self.positions(pattern));
+        [all, all.and(self.splat(slots.lowest))]
+    }
+
+    /// [`LoadLanes::clear_bits_of_group`].
+    #[inline(always)]
+    fn clear_bits(self, patterns: &[u64; GROUP], mut line_of: impl FnMut(usize) -> Self) -> Self {
+        let mut all = self.splat(0);
+        for (key, &pattern) in patterns.iter().enumerate() {
+            let clear =
+                self.splat(u64::MAX).without(line_of(key)).shift_right(self.positions(pattern));
+            all = all.or(clear.and(self.splat(0xff)).shift_left(self.splat(8 * key as u64)));
+        }
+        all
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Halves([__m256i; 2]);
@@ -25,13 +56,10 @@ impl Lanes for Halves {
     intrinsics! {
         fn splat(self, value: u64) -> Self { Self([_mm256_set1_epi64x(value as i64); 2]) }
         fn and(self, other: Self) -> Self { each_half!(_mm256_and_si256, self, other) }
-        fn or(self, other: Self) -> Self { each_half!(_mm256_or_si256, self, other) }
         fn without(self, other: Self) -> Self { each_half!(_mm256_andnot_si256, other, self) }
         fn plus(self, other: Self) -> Self { each_half!(_mm256_add_epi64, self, other) }
         fn minus(self, other: Self) -> Self { each_half!(_mm256_sub_epi64, self, other) }
         fn least(self, other: Self) -> Self { each_half!(_mm256_min_epu8, self, other) }
-        fn shift_left(self, bits: Self) -> Self { each_half!(_mm256_sllv_epi64, self, bits) }
-        fn shift_right(self, bits: Self) -> Self { each_half!(_mm256_srlv_epi64, self, bits) }
 
         fn is_zero(self) -> bool {
             let both = _mm256_or_si256(self.0[0], self.0[1]);
@@ -51,6 +79,18 @@ impl Lanes for Halves {
     }
 }
 
+impl Shifts for Halves {
+    intrinsics! {
+        fn or(self, other: Self) -> Self { each_half!(_mm256_or_si256, self, other) }
+        fn shift_left(self, bits: Self) -> Self { each_half!(_mm256_sllv_epi64, self, bits) }
+        fn shift_right(self, bits: Self) -> Self { each_half!(_mm256_srlv_epi64, self, bits) }
+
+        fn positions(self, pattern: u64) -> Self {
+            each_half!(_mm256_shuffle_epi8, self.splat(pattern), Self(cast(BYTE_PER_LANE)))
+        }
+    }
+}
+
 impl LoadLanes for Avx2 {
     type Lanes = Halves;
 
@@ -59,11 +99,18 @@ impl LoadLanes for Avx2 {
         Halves(cast(*line))
     }
 
-    intrinsics! {
-        fn positions(self, pattern: u64) -> Halves {
-            let pattern = Halves([_mm256_set1_epi64x(pattern as i64); 2]);
-            each_half!(_mm256_shuffle_epi8, pattern, Halves(cast(BYTE_PER_LANE)))
-        }
+    #[inline(always)]
+    fn select(self, slots: Slots, pattern: u64) -> [Halves; 2] {
+        self.lanes(&ZEROS).select(slots, pattern)
+    }
+
+    #[inline(always)]
+    fn clear_bits_of_group(
+        self,
+        patterns: &[u64; GROUP],
+        line_of: impl FnMut(usize) -> Halves,
+    ) -> Option<Halves> {
+        Some(self.lanes(&ZEROS).clear_bits(patterns, line_of))
     }
 }
 
@@ -74,13 +121,10 @@ impl Lanes for Whole {
     intrinsics! {
         fn splat(self, value: u64) -> Self { Self(_mm512_set1_epi64(value as i64)) }
         fn and(self, other: Self) -> Self { Self(_mm512_and_si512(self.0, other.0)) }
-        fn or(self, other: Self) -> Self { Self(_mm512_or_si512(self.0, other.0)) }
         fn without(self, other: Self) -> Self { Self(_mm512_andnot_si512(other.0, self.0)) }
         fn plus(self, other: Self) -> Self { Self(_mm512_add_epi64(self.0, other.0)) }
         fn minus(self, other: Self) -> Self { Self(_mm512_sub_epi64(self.0, other.0)) }
         fn least(self, other: Self) -> Self { Self(_mm512_min_epu64(self.0, other.0)) }
-        fn shift_left(self, bits: Self) -> Self { Self(_mm512_sllv_epi64(self.0, bits.0)) }
-        fn shift_right(self, bits: Self) -> Self { Self(_mm512_srlv_epi64(self.0, bits.0)) }
         fn is_zero(self) -> bool { _mm512_test_epi64_mask(self.0, self.0) == 0 }
         fn union(self) -> u64 { _mm512_reduce_or_epi64(self.0) as u64 }
     }
@@ -88,6 +132,18 @@ impl Lanes for Whole {
     #[inline(always)]
     fn to_line(self) -> Line {
         cast(self.0)
+    }
+}
+
+impl Shifts for Whole {
+    intrinsics! {
+        fn or(self, other: Self) -> Self { Self(_mm512_or_si512(self.0, other.0)) }
+        fn shift_left(self, bits: Self) -> Self { Self(_mm512_sllv_epi64(self.0, bits.0)) }
+        fn shift_right(self, bits: Self) -> Self { Self(_mm512_srlv_epi64(self.0, bits.0)) }
+
+        fn positions(self, pattern: u64) -> Self {
+            Self(_mm512_shuffle_epi8(self.splat(pattern).0, cast(BYTE_PER_LANE)))
+        }
     }
 }
 
@@ -99,18 +155,19 @@ impl<const VBMI: bool> LoadLanes for Avx512<VBMI> {
         Whole(cast(*line))
     }
 
-    intrinsics! {
-        fn positions(self, pattern: u64) -> Whole {
-            Whole(_mm512_shuffle_epi8(_mm512_set1_epi64(pattern as i64), cast(BYTE_PER_LANE)))
-        }
+    #[inline(always)]
+    fn select(self, slots: Slots, pattern: u64) -> [Whole; 2] {
+        self.lanes(&ZEROS).select(slots, pattern)
+    }
 
+    intrinsics! {
         fn clear_bits_of_group(
             self,
             patterns: &[u64; GROUP],
             mut line_of: impl FnMut(usize) -> Whole,
-        ) -> Whole {
+        ) -> Option<Whole> {
             if !VBMI {
-                return clear_bits_by_shifting(self, patterns, line_of);
+                return Some(self.lanes(&ZEROS).clear_bits(patterns, line_of));
             }
             // One multishift for each key, as in `has_all_group`.
             let positions = _mm512_permutexvar_epi8(cast(TRANSPOSE), cast(*patterns));
@@ -120,7 +177,7 @@ impl<const VBMI: bool> LoadLanes for Avx512<VBMI> {
                 found = _mm512_mask_multishift_epi64_epi8(found, bytes_of_key, positions, line);
             }
             let used = _mm512_testn_epi8_mask(positions, _mm512_set1_epi8(64));
-            Whole(_mm512_maskz_sub_epi8(used, _mm512_set1_epi8(-1), found))
+            Some(Whole(_mm512_maskz_sub_epi8(used, _mm512_set1_epi8(-1), found)))
         }
     }
 }
@@ -162,8 +219,8 @@ macro_rules! step_inline {
     };
 }
 
-/// Counting for callers that were not compiled for AVX-512, in the manner of `has_all_inline`. The
-/// pattern must be aligned to the slots, and use every lane.
+/// Slots for callers that were not compiled for AVX-512, in the manner of `has_eight`. The
+/// pattern must be aligned to the slots and, for counting, use every lane.
 impl Avx512<false> {
     #[inline(always)]
     pub(super) fn all_counted_inline(self, slots: &Slots, line: &Line, pattern: u64) -> bool {
@@ -184,6 +241,34 @@ impl Avx512<false> {
             );
         }
         empty == 0
+    }
+
+    /// The OR over the lanes of the complement of the byte at the pattern's position. This pattern
+    /// may leave lanes out.
+    #[inline(always)]
+    pub(super) fn clear_bits_inline(self, line: &Line, pattern: u64) -> u8 {
+        let mut bytes: u64;
+        // SAFETY: the token proves AVX-512F. The code reads only `line`, and declares every register
+        // that it writes.
+        unsafe {
+            asm!(
+                "vmovq xmm16, {bytes}",
+                "vpmovzxbq zmm16, xmm16",
+                "vmovdqu64 zmm17, [{line}]",
+                "vpternlogq zmm17, zmm17, zmm17, 0x55",
+                "vpsrlvq zmm17, zmm17, zmm16",
+                "vpmovqb xmm17, zmm17",
+                "vmovq {bytes}, xmm17",
+                bytes = inout(reg) pattern => bytes,
+                line = in(reg) line,
+                out("zmm16") _, out("zmm17") _,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+        }
+        for shift in [32, 16, 8] {
+            bytes |= bytes >> shift;
+        }
+        bytes as u8
     }
 
     step_inline!(count_up_inline, "vpaddq");

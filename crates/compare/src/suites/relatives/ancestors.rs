@@ -3,7 +3,7 @@
 
 use std::hint::black_box;
 
-use bloomline::CountingBloomFilter;
+use bloomline::{CountingBloomFilter, TinyCountingFilter};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -22,35 +22,34 @@ trait Ancestors {
     fn has(&self, hash: u32) -> bool;
 }
 
-impl Ancestors for CountingBloomFilter {
-    #[inline(always)]
-    fn push(&mut self, hash: u32) {
-        self.insert(&hash);
-    }
-    #[inline(always)]
-    fn pop(&mut self, hash: u32) {
-        self.remove(&hash);
-    }
-    #[inline(always)]
-    fn has(&self, hash: u32) -> bool {
-        self.contains(&hash)
-    }
+macro_rules! ancestors {
+    ($type:ty, |$hash:ident| $push:ident, $pop:ident, $has:ident, $key:expr) => {
+        impl Ancestors for $type {
+            #[inline(always)]
+            fn push(&mut self, $hash: u32) {
+                self.$push($key);
+            }
+            #[inline(always)]
+            fn pop(&mut self, $hash: u32) {
+                self.$pop($key);
+            }
+            #[inline(always)]
+            fn has(&self, $hash: u32) -> bool {
+                self.$has($key)
+            }
+        }
+    };
 }
 
-impl Ancestors for selectors::bloom::BloomFilter {
-    #[inline(always)]
-    fn push(&mut self, hash: u32) {
-        self.insert_hash(hash);
-    }
-    #[inline(always)]
-    fn pop(&mut self, hash: u32) {
-        self.remove_hash(hash);
-    }
-    #[inline(always)]
-    fn has(&self, hash: u32) -> bool {
-        self.might_contain_hash(hash)
-    }
-}
+ancestors!(TinyCountingFilter, |hash| insert, remove, contains, hash);
+ancestors!(CountingBloomFilter, |hash| insert, remove, contains, &hash);
+ancestors!(
+    selectors::bloom::BloomFilter,
+    |hash| insert_hash,
+    remove_hash,
+    might_contain_hash,
+    hash
+);
 
 struct Element {
     names: Vec<u32>,
@@ -119,7 +118,9 @@ impl<'a> Races<'a> {
         let rate = crate::suites::measured_rate(|keys| {
             keys.iter().filter(|&&key| filter.has(key as u32)).count()
         });
-        probe.enter(name, move || hashes.iter().filter(|&&hash| filter.has(hash)).count()).rate(rate);
+        probe
+            .enter(name, move || hashes.iter().filter(|&&hash| filter.has(hash)).count())
+            .rate(rate);
     }
 }
 
@@ -133,11 +134,12 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
         Race::new("single probe", "0% hits", BYTES, hashes.len()),
     ];
     let mut races = Races { page, hashes, races };
+    races.enter("selectors", selectors::bloom::BloomFilter::new());
+    races.enter("bloomline, tiny", TinyCountingFilter::with_seed(1));
     for bits in [8, 4] {
         let builder = CountingBloomFilter::builder(HELD).bytes(BYTES).one_line().counter_bits(bits);
         races.enter(&format!("bloomline, {bits}-bit counters"), builder.seed(1).build()?);
     }
-    races.enter("selectors", selectors::bloom::BloomFilter::new());
     races.races.into_iter().for_each(|race| race.run(report));
     Ok(())
 }

@@ -108,7 +108,8 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
             let mut variants: Vec<_> = Backend::available()
                 .map(|backend| (backend.to_string(), builder().backend(backend)))
                 .collect();
-            variants.push(("8-bit counters, one line".into(), builder().counter_bits(8).one_line()));
+            variants
+                .push(("8-bit counters, one line".into(), builder().counter_bits(8).one_line()));
             variants.push(("0.1%, two lines".into(), builder().false_positive_rate(0.001)));
             let mut contenders = Contenders::new();
             for (name, builder) in variants {
@@ -131,8 +132,10 @@ fn race_all(
     contenders.par_iter_mut().with_max_len(1).for_each(|(_, filter)| {
         keys::for_each_batch(members, |batch| filter.insert(batch));
     });
-    let contenders: Vec<_> =
-        contenders.into_iter().map(|(name, filter)| (name, RefCell::new(filter), Cell::new(true))).collect();
+    let contenders: Vec<_> = contenders
+        .into_iter()
+        .map(|(name, filter)| (name, RefCell::new(filter), Cell::new(true)))
+        .collect();
 
     for (hit_rate, case) in [(0.0, "0% hits"), (1.0, "100% hits")] {
         let keys = &keys::probes(bytes, members, hit_rate);
@@ -155,7 +158,11 @@ fn race_all(
                 (true, false) => filter.borrow_mut().remove(keys),
                 _ => {}
             };
-            race.enter_prepared(name, move || make_held(!inserting), move |()| make_held(inserting));
+            race.enter_prepared(
+                name,
+                move || make_held(!inserting),
+                move |()| make_held(inserting),
+            );
         }
         race.run(report);
     }

@@ -18,9 +18,11 @@ const ONE_BY_ONE: &str = "filters, one by one";
 
 pub fn run(report: &mut Report) -> anyhow::Result<()> {
     // Where sizes vary, each order of magnitude has as many members.
-    for (case, fewest, most) in
-        [("100 keys each", 100f64, 100f64), ("1,000 keys each", 1e3, 1e3), ("10 to 30,000 keys", 10.0, 3e4)]
-    {
+    for (case, fewest, most) in [
+        ("100 keys each", 100f64, 100f64),
+        ("1,000 keys each", 1e3, 1e3),
+        ("10 to 30,000 keys", 10.0, 3e4),
+    ] {
         let (mut rng, mut total) = (SmallRng::seed_from_u64(1), 0);
         let mut next_member = |_| {
             let start = total;
@@ -60,15 +62,22 @@ fn race_members(
 
     let one_by_one = |key: &u64, bitmap: &mut [u64]| {
         for (word, filters) in bitmap.iter_mut().zip(filters.chunks(64)) {
-            *word = filters.iter().rev().fold(0, |word, filter| word << 1 | u64::from(filter.contains(key)));
+            *word = filters
+                .iter()
+                .rev()
+                .fold(0, |word, filter| word << 1 | u64::from(filter.contains(key)));
         }
     };
     let mut race = Race::new("query", &format!("{MEMBERS} members, {case}"), bytes, QUERIES);
-    enter(&mut race, "index, bitmap", |key, bitmap| index.find_bitmap(key, bitmap)).bits(bits(bytes));
-    enter(&mut race, ONE_BY_ONE, one_by_one).bits(bits(filters.iter().map(Filter::size_in_bytes).sum()));
+    enter(&mut race, "index, bitmap", |key, bitmap| index.find_bitmap(key, bitmap))
+        .bits(bits(bytes));
+    enter(&mut race, ONE_BY_ONE, one_by_one)
+        .bits(bits(filters.iter().map(Filter::size_in_bytes).sum()));
     let mut ids = Vec::new();
     enter(&mut race, "index, ids", move |key, _| index.find(key, black_box(&mut ids)));
-    enter(&mut race, "index, all of 3 keys", |key, bitmap| index.find_all_bitmap(&[*key, key + 1, key + 2], bitmap));
+    enter(&mut race, "index, all of 3 keys", |key, bitmap| {
+        index.find_all_bitmap(&[*key, key + 1, key + 2], bitmap)
+    });
     race.run(report);
     Ok(())
 }

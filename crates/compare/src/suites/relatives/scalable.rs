@@ -20,7 +20,8 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
         let first = (keys_in(bytes) / GROWTH).max(1);
         let members = &keys::members(first * GROWTH);
         let case = format!("{} keys", members.len());
-        let empty = ScalableBloomFilter::builder(first).false_positive_rate(RATE).seed(1).build()?;
+        let empty =
+            ScalableBloomFilter::builder(first).false_positive_rate(RATE).seed(1).build()?;
         let grow = || {
             let mut filter = empty.clone();
             filter.insert_batch(members).map(|()| filter)
@@ -43,7 +44,11 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
         let (ours, theirs) = (&grow()?, &grow_peer());
         let fresh = &Vec::from_iter((members.len()..).take(members.len() / 20).map(keys::member));
         let mut race = Race::new("insert after growing", &case, bytes, fresh.len());
-        race.enter_prepared(BLOOMLINE, || ours.clone(), |mut ours| (ours.insert_batch(fresh), ours));
+        race.enter_prepared(
+            BLOOMLINE,
+            || ours.clone(),
+            |mut ours| (ours.insert_batch(fresh), ours),
+        );
         race.enter_prepared(
             SINGLY,
             || ours.clone(),
@@ -75,7 +80,8 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
 fn worst_cases(report: &mut Report) -> anyhow::Result<()> {
     const CALL: &str = "worst of all sizes";
     for rate in [0.1, RATE, 0.001].into_iter().filter(|_| report.wants(CALL)).collect::<Vec<_>>() {
-        let mut filter = ScalableBloomFilter::builder(1_000).false_positive_rate(rate).seed(1).build()?;
+        let mut filter =
+            ScalableBloomFilter::builder(1_000).false_positive_rate(rate).seed(1).build()?;
         let (mut members, mut worst_rate, mut worst_bits) = ((0..).map(keys::member), 0f64, 0f64);
         while filter.len() < 1_000 * GROWTH as u64 {
             let capacity = filter.stats().capacity;
@@ -90,7 +96,8 @@ fn worst_cases(report: &mut Report) -> anyhow::Result<()> {
         }
         let plain = Planner::new().keys(filter.len()).false_positive_rate(rate).plan()?;
         let row = Row::new(CALL, &format!("asked for {}%", 100.0 * rate), filter.size_in_bytes());
-        let mut rows = [BLOOMLINE, "plain Bloom filter"].map(|name| Row { contender: name.into(), ..row.clone() });
+        let mut rows = [BLOOMLINE, "plain Bloom filter"]
+            .map(|name| Row { contender: name.into(), ..row.clone() });
         rows[0].rate(worst_rate).bits(worst_bits);
         rows[1].bits(plain.bits_per_key);
         report.add(rows.into());

@@ -38,7 +38,9 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
         let mut race = Race::new("batch test-and-insert", &case, bytes, stream.len());
         let [mut first, mut second] = [0; 2].map(|_| bitmap_for(stream.len()));
         race.enter(PLAIN, move || plain.borrow_mut().test_and_insert_batch(stream, &mut first));
-        race.enter("window", move || recent.borrow_mut().test_and_insert_batch(stream, &mut second));
+        race.enter("window", move || {
+            recent.borrow_mut().test_and_insert_batch(stream, &mut second)
+        });
         race.run(report);
 
         // Few enough to be quick, so in the largest filter the best run misses the rotation.
@@ -74,16 +76,23 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
 
 fn long_run(report: &mut Report) -> anyhow::Result<()> {
     const CALL: &str = "rate after 1,000 rotations";
+    const SAMPLES: u32 = 100;
     const PERIOD: usize = 30_000;
     if report.wants(CALL) {
         let mut rows = Vec::new();
         for rate in [0.01, 0.001] {
             let builder = WindowBloomFilter::builder(3 * PERIOD).false_positive_rate(rate);
             let mut filter = builder.seed(1).build()?;
-            keys::for_each_batch(1_001 * PERIOD, |batch| filter.insert_batch(batch));
+            // One filter's rate strays by a few percent, so this is the mean of many rotations.
+            let (mut members, mut mean) = ((0..).map(keys::member), 0.0);
+            filter.extend(members.by_ref().take(1_000 * PERIOD));
+            for _ in 0..SAMPLES {
+                filter.extend(members.by_ref().take(4 * PERIOD));
+                mean += measured_rate(|keys| filter.count(keys)) / f64::from(SAMPLES);
+            }
             let mut row = Row::new(CALL, "all generations full", filter.size_in_bytes());
             row.contender = format!("asked for {}%", 100.0 * rate);
-            row.rate(measured_rate(|keys| filter.count(keys)));
+            row.rate(mean);
             row.bits(8.0 * filter.size_in_bytes() as f64 / (3 * PERIOD) as f64);
             rows.push(row);
         }
