@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::{Backend, KeyType, Kind};
 
-/// Why a call failed. A failed call changes nothing.
+/// Why a call failed. A failed call changes nothing, but a batch keeps the keys that it accepted.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
@@ -33,6 +33,16 @@ pub enum Error {
     MemoryCapReached {
         /// The cap, in bytes.
         cap: u64,
+    },
+    /// A cuckoo or quotient filter has no room for a key. It keeps every key that it accepted.
+    Full {
+        /// The keys that this call inserted first.
+        accepted: usize,
+    },
+    /// A cuckoo filter already holds eight copies of a key, which is all that it can.
+    TooManyCopies {
+        /// The keys that this call inserted first.
+        accepted: usize,
     },
     /// This CPU lacks the backend.
     BackendUnavailable(Backend),
@@ -115,6 +125,10 @@ impl fmt::Display for Error {
                     "the filter has no room for more keys within its memory cap of {cap} bytes"
                 )
             }
+            Self::Full { .. } => f.write_str("the filter is full: build it for more keys"),
+            Self::TooManyCopies { .. } => f.write_str(
+                "a cuckoo filter holds at most 8 copies of a key: a quotient filter holds any number",
+            ),
             Self::BackendUnavailable(backend) => {
                 write!(f, "the {backend} backend is not available on this CPU")
             }

@@ -12,6 +12,7 @@ mod builder;
 mod config;
 mod error;
 mod filter;
+mod fingerprint;
 mod format;
 mod key;
 mod net;
@@ -32,6 +33,10 @@ pub use bloom::{WindowBloomFilter, WindowOptions, WindowStats};
 pub use builder::{Builder, Writer};
 pub use error::Error;
 pub use filter::Filter;
+pub use fingerprint::{
+    CompactFilter, CompactOptions, CompactStats, CuckooFilter, CuckooLayout, FuseFilter,
+    FuseLayout, QuotientFilter, QuotientLayout, RibbonFilter, RibbonLayout, XorFilter, XorLayout,
+};
 #[cfg(feature = "mmap")]
 pub use format::Map;
 pub use format::{Kind, Load, Stored, View};

@@ -48,6 +48,16 @@ kinds! {
     Scalable = 5, "scalable";
     /// A [`BloomIndex`](crate::BloomIndex).
     Index = 6, "index";
+    /// A [`CuckooFilter`](crate::CuckooFilter).
+    Cuckoo = 8, "cuckoo";
+    /// A [`QuotientFilter`](crate::QuotientFilter).
+    Quotient = 9, "quotient";
+    /// An [`XorFilter`](crate::XorFilter).
+    Xor = 10, "xor";
+    /// A [`FuseFilter`](crate::FuseFilter).
+    Fuse = 11, "fuse";
+    /// A [`RibbonFilter`](crate::RibbonFilter).
+    Ribbon = 12, "ribbon";
 }
 
 impl Kind {

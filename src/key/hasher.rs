@@ -108,7 +108,7 @@ fn folded_product(a: u64, b: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+pub(crate) const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
 // The multipliers of SplitMix64, found by David Stafford.
 const STAFFORD_1: u64 = 0xbf58_476d_1ce4_e5b9;
 const STAFFORD_2: u64 = 0x94d0_49bb_1331_11eb;

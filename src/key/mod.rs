@@ -14,7 +14,7 @@ mod standard;
 pub use adapters::{ByHash, HashedKey};
 pub use batch::{Digests, Keys, KeysBy};
 pub use hasher::KeyHasher;
-pub(crate) use hasher::{mix, remix};
+pub(crate) use hasher::{GOLDEN_RATIO, mix, remix};
 pub use key_type::KeyType;
 pub use prefix::{BytePrefix, PrefixLengths};
 

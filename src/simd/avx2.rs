@@ -87,6 +87,28 @@ impl Simd for Avx2 {
             _mm_movemask_epi8(_mm_packs_epi16(found, found)) as u8
         }
 
+        fn nth_one(self, word: u64, rank: u32) -> u64 {
+            _pdep_u64(1 << rank, word)
+        }
+
+        fn parities(self, lines: [&Line; 3], masks: [u64; 3]) -> u8 {
+            let mut picked = [_mm256_setzero_si256(); 2];
+            for (line, mask) in lines.into_iter().zip(masks) {
+                let (line, mask): ([__m256i; 2], _) = (cast(*line), _mm256_set1_epi64x(mask as i64));
+                picked[0] = _mm256_xor_si256(picked[0], _mm256_and_si256(line[0], mask));
+                picked[1] = _mm256_xor_si256(picked[1], _mm256_and_si256(line[1], mask));
+            }
+            // Folding a lane keeps its parity. The first fold also packs all eight into one vector.
+            let (low, high) = (cast(picked[0]), cast(picked[1]));
+            let evens = cast(_mm256_shuffle_ps::<0b10_00_10_00>(low, high));
+            let odds = cast(_mm256_shuffle_ps::<0b11_01_11_01>(low, high));
+            let mut folded = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_xor_si256(evens, odds));
+            for bits in [16, 8, 4, 2, 1] {
+                folded = _mm256_xor_si256(folded, _mm256_sll_epi32(folded, _mm_cvtsi32_si128(bits)));
+            }
+            _mm256_movemask_ps(cast(folded)) as u8
+        }
+
         fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
             let mut kept = [0; 16];
             let mut count = 0;
@@ -134,6 +156,18 @@ impl Word for Word4 {
 
         fn shift_right(self, bits: u32) -> Self {
             Self(_mm256_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32)))
+        }
+
+        fn minus(self, other: Self) -> Self { Self(_mm256_sub_epi64(self.0, other.0)) }
+        fn shift_left_by(self, bits: Self) -> Self { Self(_mm256_sllv_epi64(self.0, bits.0)) }
+
+        fn zeros(self) -> u8 {
+            _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(self.0, _mm256_setzero_si256()))) as u8
+        }
+
+        fn read_fields(self, bytes: &[u8]) -> Self {
+            let words = super::fields::words_at::<4>(bytes, cast(self.shift_right(3).0));
+            Self(_mm256_srlv_epi64(cast(words), self.and(self.splat(7)).0))
         }
 
         fn rotate_left_by(self, bits: Self) -> Self {

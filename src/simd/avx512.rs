@@ -178,6 +178,25 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
             (found & found >> 8) as u8
         }
 
+        fn nth_one(self, word: u64, rank: u32) -> u64 {
+            _pdep_u64(1 << rank, word)
+        }
+
+        fn parities(self, lines: [&Line; 3], masks: [u64; 3]) -> u8 {
+            let mut picked = _mm512_setzero_si512();
+            for (line, mask) in lines.into_iter().zip(masks) {
+                let masked = _mm512_and_si512(cast(*line), _mm512_set1_epi64(mask as i64));
+                picked = _mm512_xor_si512(picked, masked);
+            }
+            if VBMI {
+                return _mm512_test_epi64_mask(_mm512_popcnt_epi64(picked), _mm512_set1_epi64(1));
+            }
+            for bits in [32, 16, 8, 4, 2, 1] {
+                picked = _mm512_xor_si512(picked, _mm512_sll_epi64(picked, _mm_cvtsi32_si128(bits)));
+            }
+            _mm512_movepi64_mask(picked)
+        }
+
         fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
             // Merging avoids the zeroing form's false dependency on Zen 4 and 5.
             cast(_mm512_mask_compress_epi32(cast(values), keep, cast(values)))
@@ -252,6 +271,18 @@ impl Word for Word8 {
         fn times(self, other: Self) -> Self { Self(_mm512_mullo_epi64(self.0, other.0)) }
         fn times_low_halves(self, other: Self) -> Self { Self(_mm512_mul_epu32(self.0, other.0)) }
         fn rotate_left_by(self, bits: Self) -> Self { Self(_mm512_rolv_epi64(self.0, bits.0)) }
+
+        fn minus(self, other: Self) -> Self { Self(_mm512_sub_epi64(self.0, other.0)) }
+        fn shift_left_by(self, bits: Self) -> Self { Self(_mm512_sllv_epi64(self.0, bits.0)) }
+        fn zeros(self) -> u8 { _mm512_testn_epi64_mask(self.0, self.0) }
+
+        fn read_fields(self, bytes: &[u8]) -> Self {
+            let last = self.splat(bytes.len().checked_sub(8).unwrap() as u64);
+            let firsts = _mm512_min_epu64(self.shift_right(3).0, last.0);
+            // No index is past the start of the last eight bytes.
+            let words = _mm512_i64gather_epi64::<1>(firsts, bytes.as_ptr().cast());
+            Self(_mm512_srlv_epi64(words, self.and(self.splat(7)).0))
+        }
 
         fn shift_right(self, bits: u32) -> Self {
             Self(_mm512_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32)))

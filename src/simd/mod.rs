@@ -14,6 +14,7 @@ mod avx512;
 mod backend;
 pub(crate) mod cache;
 mod engine;
+mod fields;
 mod portable;
 mod scalar;
 mod slots;
@@ -22,6 +23,8 @@ mod word;
 pub use backend::Backend;
 pub(crate) use engine::Engine;
 pub(crate) use slots::{Slots, nonzero_bytes};
+pub(crate) use fields::FIELD_BITS;
+pub(crate) use scalar::Scalar;
 pub(crate) use word::Word;
 
 /// Bytes in a cache line, and so in a block.
@@ -103,6 +106,25 @@ pub(crate) trait Simd: slots::LoadLanes {
             answers = answers << 1 | u8::from(found);
         }
         answers
+    }
+
+    /// Only set bit number `rank` of `word`, counting from 0, or zero if it has too few. `rank` must
+    /// be below 64.
+    #[inline(always)]
+    fn nth_one(self, word: u64, rank: u32) -> u64 {
+        fields::nth_one(word, rank)
+    }
+
+    /// Bit `i` is the parity of the bits that the masks pick from lane `i` of their lines.
+    #[inline(always)]
+    fn parities(self, lines: [&Line; 3], masks: [u64; 3]) -> u8 {
+        let [a, b, c] = [lanes_of(lines[0]), lanes_of(lines[1]), lanes_of(lines[2])];
+        let mut parities = 0;
+        for lane in (0..LANES).rev() {
+            let picked = a[lane] & masks[0] ^ b[lane] & masks[1] ^ c[lane] & masks[2];
+            parities = parities << 1 | picked.count_ones() as u8 & 1;
+        }
+        parities
     }
 
     /// Moves the values whose bit is set in `keep` to the front, in order. What follows them is

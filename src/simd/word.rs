@@ -30,12 +30,31 @@ pub(crate) trait Word: Copy {
     /// Rotates each number by the matching one in `bits`, which must be below 64.
     fn rotate_left_by(self, bits: Self) -> Self;
 
+    fn minus(self, other: Self) -> Self;
+
+    /// Shifts each number by the matching one in `bits`, which must be below 64.
+    fn shift_left_by(self, bits: Self) -> Self;
+
+    /// Bit `i` tells whether number `i` is zero.
+    fn zeros(self) -> u8;
+
+    /// Takes each number as the position of a bit in `bytes`, and reads at least
+    /// [`FIELD_BITS`](super::FIELD_BITS) bits from there up. Eight bytes must follow each position;
+    /// where they do not, the result is unspecified or a panic.
+    fn read_fields(self, bytes: &[u8]) -> Self;
+
     /// Maps a hash onto `0..range` by its top bits: `self * range / 2^64` (Lemire's reduction).
     #[inline(always)]
     fn scale(self, range: u32) -> Self {
+        self.scale_with_fraction(range).shift_right(32)
+    }
+
+    /// [`scale`](Self::scale) in the high half, and 32 bits of its fraction in the low half.
+    #[inline(always)]
+    fn scale_with_fraction(self, range: u32) -> Self {
         let range = self.splat(range.into());
         let carry = self.times_low_halves(range).shift_right(32);
-        self.shift_right(32).times_low_halves(range).plus(carry).shift_right(32)
+        self.shift_right(32).times_low_halves(range).plus(carry)
     }
 }
 
@@ -92,6 +111,32 @@ impl Word for u64 {
     #[inline(always)]
     fn rotate_left_by(self, bits: Self) -> Self {
         self.rotate_left(bits as u32)
+    }
+
+    #[inline(always)]
+    fn minus(self, other: Self) -> Self {
+        self.wrapping_sub(other)
+    }
+
+    #[inline(always)]
+    fn shift_left_by(self, bits: Self) -> Self {
+        self << bits
+    }
+
+    #[inline(always)]
+    fn zeros(self) -> u8 {
+        (self == 0).into()
+    }
+
+    #[inline(always)]
+    fn read_fields(self, bytes: &[u8]) -> Self {
+        let first = (self / 8) as usize;
+        u64::from_le_bytes(bytes[first..first + 8].try_into().unwrap()) >> (self % 8)
+    }
+
+    #[inline(always)]
+    fn scale_with_fraction(self, range: u32) -> Self {
+        ((u128::from(self) * u128::from(range)) >> 32) as u64
     }
 
     #[inline(always)]

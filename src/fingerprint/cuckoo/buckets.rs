@@ -1,0 +1,199 @@
+//! Buckets of four packed fingerprints, and what a key does in its two.
+//!
+//! A bucket fills from its first slot, and zero marks an empty one. Places in a bucket are counted
+//! in bits from its start.
+
+use core::hint::select_unpredictable;
+
+use super::CuckooLayout;
+use crate::fingerprint::bits::{self, Fields};
+use crate::fingerprint::change::Update;
+use crate::fingerprint::layout::Refusal;
+use crate::fingerprint::lookup::Lookup;
+use crate::key::{GOLDEN_RATIO, remix};
+use crate::simd::{Simd, Word};
+
+/// Fingerprints in a bucket.
+pub(super) const SLOTS: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Buckets {
+    /// Even.
+    pub(super) count: u32,
+    pub(super) width: u32,
+    /// The bits of a bucket that one load gives: all, half or a quarter.
+    part: u32,
+    /// The fingerprints in those.
+    fields: Fields,
+}
+
+impl Buckets {
+    pub(super) fn new(count: u32, width: u32) -> Self {
+        let together = match width {
+            // A bucket starts on a whole byte or, if the width is odd, perhaps on a half.
+            ..=16 => SLOTS,
+            17..=28 => SLOTS / 2,
+            _ => 1,
+        };
+        Self { count, width, part: together * width, fields: Fields::new(width, together) }
+    }
+
+    /// The bits of a bucket, which is also the place past its last slot.
+    #[inline(always)]
+    pub(super) fn end(&self) -> u32 {
+        SLOTS * self.width
+    }
+
+    #[inline(always)]
+    pub(super) fn position<W: Word>(&self, bucket: W) -> W {
+        bucket.times_low_halves(bucket.splat(self.end().into()))
+    }
+
+    /// A fingerprint's other bucket.
+    ///
+    /// The two add up to a hash of the fingerprint, modulo the count. Unlike the paper's xor, that
+    /// works for any count. The sum is odd and the count even, so the two always differ.
+    #[inline(always)]
+    pub(super) fn partner<W: Word>(&self, bucket: W, fingerprint: W) -> W {
+        let hash = remix(fingerprint.times(bucket.splat(GOLDEN_RATIO)));
+        let difference = hash.scale(self.count).or(bucket.splat(1)).minus(bucket);
+        difference.plus(difference.shift_right(32).and(bucket.splat(self.count.into())))
+    }
+
+    #[inline(always)]
+    pub(super) fn fingerprints(&self, table: &[u8], bucket: u64) -> [u64; SLOTS as usize] {
+        let mut fingerprints = [0; SLOTS as usize];
+        for (slot, fingerprint) in (0..).zip(&mut fingerprints) {
+            *fingerprint = self.get(table, bucket, slot * self.width);
+        }
+        fingerprints
+    }
+
+    #[inline(always)]
+    fn get(&self, table: &[u8], bucket: u64, place: u32) -> u64 {
+        bits::read(table, self.position(bucket) + u64::from(place)) & bits::low(self.width)
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&self, table: &mut [u8], bucket: u64, place: u32, fingerprint: u64) {
+        let position = self.position(bucket) + u64::from(place);
+        bits::write(table, position, bits::low(self.width), fingerprint);
+    }
+
+    /// The place of the first slot that holds `value`, or else [`end`](Self::end).
+    #[inline(always)]
+    pub(super) fn find(&self, table: &[u8], bucket: u64, value: u64) -> u32 {
+        let (position, wanted) = (self.position(bucket), self.fields.repeat(value));
+        let in_part = |start: u32, otherwise: u32| {
+            let equal = self.fields.zeros(bits::read(table, position + u64::from(start)) ^ wanted);
+            select_unpredictable(
+                equal == 0,
+                otherwise,
+                start + equal.trailing_zeros() + 1 - self.width,
+            )
+        };
+        let (mut start, mut found) = (self.end() - self.part, self.end());
+        while start > 0 {
+            found = in_part(start, found);
+            start -= self.part;
+        }
+        in_part(0, found)
+    }
+
+    pub(super) fn copies(&self, table: &[u8], [first, second, fingerprint]: [u64; 3]) -> u32 {
+        let held = [first, second].map(|bucket| self.fingerprints(table, bucket));
+        held.as_flattened().iter().filter(|&&held| held == fingerprint).count() as u32
+    }
+
+    /// Not zero where either bucket has the fingerprint.
+    #[inline(always)]
+    fn matches<W: Word>(&self, table: &[u8], [first, second, fingerprint]: [W; 3]) -> W {
+        let (wanted, step) = (self.fields.repeat(fingerprint), first.splat(self.part.into()));
+        let (mut first, mut second) = (self.position(first), self.position(second));
+        let (mut equal, mut left) = (first.splat(0), self.end());
+        loop {
+            equal = equal.or(self.fields.zeros(first.read_fields(table).xor(wanted)));
+            equal = equal.or(self.fields.zeros(second.read_fields(table).xor(wanted)));
+            left -= self.part;
+            if left == 0 {
+                return equal;
+            }
+            (first, second) = (first.plus(step), second.plus(step));
+        }
+    }
+}
+
+/// A spot is two buckets and a fingerprint.
+impl Lookup<3> for CuckooLayout {
+    #[inline(always)]
+    fn locate<W: Word>(&self, hash: W) -> [W; 3] {
+        let bits = remix(hash).shift_right(64 - self.buckets.width);
+        let fingerprint = bits.or(bits.minus(hash.splat(1)).shift_right(63));
+        let first = hash.scale(self.buckets.count);
+        [first, self.buckets.partner(first, fingerprint), fingerprint]
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, table: &[u8], [first, second, _]: [u64; 3]) {
+        for bucket in [first, second] {
+            // An eighth of the loads reach into a second cache line.
+            let position = self.buckets.position(bucket);
+            bits::prefetch(table, position);
+            bits::prefetch(
+                table,
+                position + u64::from(self.buckets.end() - self.buckets.part) + 56,
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn holds<S: Simd>(&self, _: S, table: &[u8], spot: [u64; 3]) -> bool {
+        self.buckets.matches(table, spot) != 0
+    }
+
+    #[inline(always)]
+    fn holds_each<W: Word>(&self, table: &[u8], spots: [W; 3]) -> Option<u8> {
+        Some(self.buckets.matches(table, spots).zeros() ^ bits::low(W::WIDTH as u32) as u8)
+    }
+}
+
+impl Update<3> for CuckooLayout {
+    /// Takes the emptier bucket, which puts off the time when both are full.
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, table: &mut [u8], spot: [u64; 3]) -> Result<bool, Refusal> {
+        let ([first, second, fingerprint], buckets) = (spot, &self.buckets);
+        let was_new = !self.holds(simd, table, spot);
+        let rooms = [buckets.find(table, first, 0), buckets.find(table, second, 0)];
+        let (mut bucket, mut place) =
+            (select_unpredictable(rooms[0] <= rooms[1], first, second), rooms[0].min(rooms[1]));
+        if place == buckets.end() {
+            (bucket, place) = buckets.make_room(table, spot)?;
+        }
+        buckets.set(table, bucket, place, fingerprint);
+        self.keys += 1;
+        Ok(was_new)
+    }
+
+    #[inline(always)]
+    fn take<S: Simd>(
+        &mut self,
+        _: S,
+        table: &mut [u8],
+        [first, second, fingerprint]: [u64; 3],
+    ) -> bool {
+        let buckets = &self.buckets;
+        let places =
+            [buckets.find(table, first, fingerprint), buckets.find(table, second, fingerprint)];
+        let (bucket, place) =
+            (select_unpredictable(places[0] <= places[1], first, second), places[0].min(places[1]));
+        if place == buckets.end() {
+            return false;
+        }
+        // The last fingerprint fills the hole.
+        let last = buckets.find(table, bucket, 0).saturating_sub(buckets.width).max(place);
+        buckets.set(table, bucket, place, buckets.get(table, bucket, last));
+        buckets.set(table, bucket, last, 0);
+        self.keys = self.keys.saturating_sub(1);
+        true
+    }
+}

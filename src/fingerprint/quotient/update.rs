@@ -1,0 +1,256 @@
+//! Inserting into a run and removing from it, which moves the runs behind.
+
+use core::hint::select_unpredictable;
+use core::ops::Range;
+
+use super::QuotientLayout;
+use super::blocks::{BLOCK, Blocks, Head, REACH};
+use super::counter::MOST_KEYS;
+use crate::fingerprint::bits;
+use crate::fingerprint::change::Update;
+use crate::fingerprint::layout::Refusal;
+use crate::simd::Simd;
+
+impl Update<3> for QuotientLayout {
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, table: &mut [u8], spot: [u64; 3]) -> Result<bool, Refusal> {
+        if self.keys == MOST_KEYS {
+            return Err(Refusal::Full);
+        }
+        if self.used_slots < self.most_slots && self.blocks.add_within_block(simd, table, spot) {
+            self.keys += 1;
+            self.used_slots += 1;
+            return Ok(true);
+        }
+        let ([quotient, _, remainder], blocks) = (spot, &self.blocks);
+        let mut run = blocks.run(simd, table, quotient);
+        let entry = blocks.search(table, run.clone(), remainder);
+        let held = entry.slots.end - entry.slots.start;
+        let more = blocks.slots_for(entry.copies + 1).saturating_sub(held);
+        // Every slot is found before any is opened, so that a refusal changes nothing.
+        let (mut frees, mut from) = ([0; 2], run.end);
+        for free in frees.iter_mut().take(more as usize) {
+            *free = blocks.first_free(simd, table, from);
+            from = *free + 1;
+        }
+        let has_room = self.used_slots + more <= self.most_slots && more <= 2;
+        if !has_room || from > blocks.slots.min(quotient + REACH) {
+            return Err(Refusal::Full);
+        }
+        for &free in &frees[..more as usize] {
+            blocks.open(table, quotient, &run, entry.slots.end..free);
+            run.end += 1;
+        }
+        blocks.write_entry(table, entry.slots.start, remainder, entry.copies + 1);
+        self.keys += 1;
+        self.used_slots += more;
+        Ok(entry.copies == 0)
+    }
+
+    #[inline(always)]
+    fn take<S: Simd>(
+        &mut self,
+        simd: S,
+        table: &mut [u8],
+        [quotient, _, remainder]: [u64; 3],
+    ) -> bool {
+        let blocks = &self.blocks;
+        let mut run = blocks.run(simd, table, quotient);
+        let entry = blocks.search(table, run.clone(), remainder);
+        let Some(copies) = entry.copies.checked_sub(1) else { return false };
+        let kept = blocks.slots_for(copies);
+        if kept > entry.slots.end - entry.slots.start {
+            // Only a damaged table has a counter without its digits.
+            return false;
+        }
+        blocks.write_entry(table, entry.slots.start, remainder, copies);
+        for slot in (entry.slots.start + kept..entry.slots.end).rev() {
+            let fixed = blocks.first_fixed(simd, table, run.end);
+            blocks.close(table, quotient, &run, slot..fixed);
+            run.end -= 1;
+            self.used_slots = self.used_slots.saturating_sub(1);
+        }
+        self.keys = self.keys.saturating_sub(1);
+        true
+    }
+}
+
+impl Blocks {
+    /// Adds a key, if it is new, its run is short and nothing moves out of its home block.
+    #[inline(always)]
+    fn add_within_block<S: Simd>(&self, simd: S, table: &mut [u8], spot: [u64; 3]) -> bool {
+        let (home, block, remainder) = (spot[0] as u32 % BLOCK, spot[1] as usize, spot[2]);
+        let mut head = Head::read(table, block);
+        let occupied = head.occupieds >> home & 1;
+        let (start, stop) = head.run(simd, home);
+        let stop = select_unpredictable(occupied == 1, stop, start);
+
+        // A slot is free if the runs of the quotients up to it stop no later. Most searches end within
+        // three steps, and taking all three costs less than a wrong guess at how many.
+        let stops = head.stops();
+        let step = |slot: u32| {
+            let runs = (head.occupieds << (63 - slot.min(62))).count_ones();
+            simd.nth_one(stops, runs).trailing_zeros().max(slot)
+        };
+        let mut free = step(step(stop));
+        while step(free) != free {
+            free = step(free);
+        }
+
+        let length = stop.wrapping_sub(start);
+        let (held, wanted) =
+            (bits::read(table, self.position(block, start)), self.fields.repeat(remainder));
+        let in_run = self.first_fields(length);
+        if (free >= BLOCK - 1)
+            | (length > self.window)
+            | (self.fields.zeros(held ^ wanted) & in_run != 0)
+        {
+            return false;
+        }
+        let index = start + (self.fields.below(held, wanted) & in_run).count_ones();
+        self.move_up(table, block, index..free, remainder);
+        let is_last = u64::from(index == stop);
+        head.run_ends =
+            moved_up(head.run_ends, index..free, is_last) ^ (is_last & occupied) << index >> 1;
+        head.occupieds |= 1 << home;
+        head.write(table, block);
+        true
+    }
+
+    /// The first unused slot from `slot` on, or the end of the table.
+    #[inline(always)]
+    fn first_free<S: Simd>(&self, simd: S, table: &[u8], slot: u64) -> u64 {
+        self.first_uncovered(simd, table, slot, true)
+    }
+
+    /// The first slot from `slot` on that cannot move down, as it is unused or starts a run at home.
+    #[inline(always)]
+    fn first_fixed<S: Simd>(&self, simd: S, table: &[u8], slot: u64) -> u64 {
+        self.first_uncovered(simd, table, slot, false)
+    }
+
+    #[inline(always)]
+    fn first_uncovered<S: Simd>(
+        &self,
+        simd: S,
+        table: &[u8],
+        mut slot: u64,
+        inclusive: bool,
+    ) -> u64 {
+        while slot < self.slots {
+            let past = self.past_runs(simd, table, slot, inclusive);
+            if past <= slot {
+                break;
+            }
+            slot = past;
+        }
+        slot
+    }
+
+    /// Gives the quotient's run one more slot at `moving.start`, by moving those slots up.
+    #[inline(never)]
+    fn open(&self, table: &mut [u8], quotient: u64, run: &Range<u64>, moving: Range<u64>) {
+        let is_last = moving.start == run.end;
+        if is_last && !run.is_empty() {
+            self.edit(table, run.end - 1, |head| head.run_ends &= !(1 << ((run.end - 1) % 64)));
+        }
+        self.edit(table, quotient, |head| head.occupieds |= 1 << (quotient % 64));
+        self.change_offsets(table, quotient, moving.end, 1);
+
+        // What leaves the top of one block enters the next.
+        let (mut slot, mut entering) = (moving.start, (0, u64::from(is_last)));
+        while slot <= moving.end {
+            let last = moving.end.min(slot | 63);
+            let indexes = slot as u32 % BLOCK..last as u32 % BLOCK;
+            let leaving =
+                (self.get(table, last), self.head(table, last).run_ends >> indexes.end & 1);
+            self.move_up(table, self.block_of(slot), indexes.clone(), entering.0);
+            self.edit(table, slot, |head| {
+                head.run_ends = moved_up(head.run_ends, indexes, entering.1)
+            });
+            (slot, entering) = (last + 1, leaving);
+        }
+    }
+
+    /// Takes the slot at `moving.start` out of the quotient's run, by moving the others of those down.
+    #[inline(never)]
+    fn close(&self, table: &mut [u8], quotient: u64, run: &Range<u64>, moving: Range<u64>) {
+        if run.end - run.start == 1 {
+            self.edit(table, quotient, |head| head.occupieds &= !(1 << (quotient % 64)));
+        } else if moving.start + 1 == run.end {
+            self.edit(table, moving.start - 1, |head| {
+                head.run_ends |= 1 << ((moving.start - 1) % 64)
+            });
+        }
+        self.change_offsets(table, quotient, moving.end - 1, -1);
+
+        let mut slot = moving.start;
+        while slot < moving.end {
+            let next = moving.end.min((slot | 63) + 1);
+            let indexes = slot as u32 % BLOCK..(next - 1) as u32 % BLOCK;
+            let entering = match next < moving.end {
+                true => (self.get(table, next), self.head(table, next).run_ends & 1),
+                false => (0, 0),
+            };
+            self.move_down(table, self.block_of(slot), indexes.clone());
+            self.set(table, next - 1, entering.0);
+            self.edit(table, slot, |head| {
+                head.run_ends = moved_down(head.run_ends, indexes, entering.1)
+            });
+            slot = next;
+        }
+    }
+
+    /// Adds to the offset of each block that starts after `quotient` and no later than `last`.
+    fn change_offsets(&self, table: &mut [u8], quotient: u64, last: u64, change: i16) {
+        for block in quotient / 64 + 1..=last / 64 {
+            self.edit(table, 64 * block, |head| {
+                head.offset = head.offset.wrapping_add_signed(change)
+            });
+        }
+    }
+
+    /// Moves some remainders of a block up by one, and puts `entering` in the first one's place.
+    #[inline(always)]
+    fn move_up(&self, table: &mut [u8], block: usize, indexes: Range<u32>, entering: u64) {
+        let mut end = indexes.end;
+        while end - indexes.start >= self.window {
+            end -= self.window;
+            let moved = bits::read(table, self.position(block, end));
+            bits::write(
+                table,
+                self.position(block, end + 1),
+                bits::low(self.window * self.width),
+                moved,
+            );
+        }
+        let position = self.position(block, indexes.start);
+        let moved = bits::read(table, position) << self.width | entering;
+        bits::write(table, position, bits::low((end - indexes.start + 1) * self.width), moved);
+    }
+
+    /// Fills some remainders of a block, each from the one above it.
+    fn move_down(&self, table: &mut [u8], block: usize, indexes: Range<u32>) {
+        let mut start = indexes.start;
+        while start < indexes.end {
+            let count = self.window.min(indexes.end - start);
+            let moved = bits::read(table, self.position(block, start + 1));
+            bits::write(table, self.position(block, start), bits::low(count * self.width), moved);
+            start += count;
+        }
+    }
+}
+
+/// `word` with these bits moved up by one, and `entering` in the first one's place.
+#[inline(always)]
+fn moved_up(word: u64, indexes: Range<u32>, entering: u64) -> u64 {
+    let moving = bits::low(indexes.end) & !bits::low(indexes.start);
+    word & !(moving | 1 << indexes.end) | (word & moving) << 1 | entering << indexes.start
+}
+
+/// `word` with these bits filled from above, and `entering` in the place of the last that moved.
+#[inline(always)]
+fn moved_down(word: u64, indexes: Range<u32>, entering: u64) -> u64 {
+    let filled = bits::low(indexes.end) & !bits::low(indexes.start);
+    word & !(filled | 1 << indexes.end) | (word >> 1) & filled | entering << indexes.end
+}
