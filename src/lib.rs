@@ -6,9 +6,11 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+mod any;
 mod batch;
 mod bloom;
 mod builder;
+mod choice;
 mod config;
 mod error;
 mod filter;
@@ -20,6 +22,7 @@ mod simd;
 mod sizing;
 mod storage;
 
+pub use any::AnyFilter;
 #[cfg(atomic_words)]
 pub use bloom::AtomicBloomFilter;
 pub use bloom::{BloomFilter, BloomOptions, BloomStats};
@@ -31,6 +34,7 @@ pub use bloom::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 pub use bloom::{SharedBloomFilter, SharedBloomReader};
 pub use bloom::{WindowBloomFilter, WindowOptions, WindowStats};
 pub use builder::{Builder, Writer};
+pub use choice::{Choice, Needs};
 pub use error::Error;
 pub use filter::Filter;
 pub use fingerprint::{

@@ -103,7 +103,7 @@ impl<const WRITABLE: bool> AtomicBloomFilter<SharedFile<WRITABLE>> {
 
     fn attach(path: &Path) -> Result<Self, Error> {
         let mut file = File::options().read(true).write(WRITABLE).open(path)?;
-        let envelope = format::read_envelope(Kind::SharedBloom, &mut file)?;
+        let envelope = format::read_envelope(|kind| Kind::SharedBloom.require(kind), &mut file)?;
         let length = file.metadata()?.len();
         envelope.require_length(length)?;
         let shape = envelope.header.blocked_shape(envelope.body_bytes as usize / LINE_BYTES)?;

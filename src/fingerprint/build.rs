@@ -165,12 +165,42 @@ impl<L: Dynamic> Blueprint<L> {
     }
 }
 
+/// What a filter will take and give.
+pub(crate) struct Footprint {
+    pub(crate) bytes: u64,
+    /// Once it holds the most keys.
+    pub(crate) grown_bytes: u64,
+    /// Likewise.
+    pub(crate) rate: f64,
+}
+
+impl Footprint {
+    /// Of a filter that does not grow.
+    pub(crate) fn fixed(bytes: u64, rate: f64) -> Self {
+        Self { bytes, grown_bytes: bytes, rate }
+    }
+}
+
+/// The footprint of the filter that a builder would make for this rate.
+pub(crate) fn footprint<L: Layout>(
+    keys: u64,
+    most_keys: u64,
+    rate: f64,
+) -> Result<Footprint, Error> {
+    let layout: L = layout_for(keys, most_keys, Target::Rate(rate))?;
+    let grown_bytes = bytes_of(layout.largest());
+    Ok(Footprint { bytes: bytes_of(layout), grown_bytes, rate: whole_rate(&layout, most_keys) })
+}
+
+fn bytes_of(layout: impl Layout) -> u64 {
+    layout.lines() * LINE_BYTES as u64
+}
+
 /// The narrowest layout that meets a rate, or the widest that fits in some memory.
-pub(crate) fn layout_for<L: Layout>(keys: u64, most_keys: u64, target: Target) -> Result<L, Error> {
+fn layout_for<L: Layout>(keys: u64, most_keys: u64, target: Target) -> Result<L, Error> {
     target.check()?;
     let (narrowest, widest) = L::GRADES.into_inner();
     let plan = |grade| L::plan(keys, most_keys, grade);
-    let bytes_of = |layout: L| layout.lines() * LINE_BYTES as u64;
     match target {
         Target::Rate(rate) => {
             let most_keys = most_keys.max(1);

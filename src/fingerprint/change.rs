@@ -80,6 +80,18 @@ impl<L: Dynamic> CompactFilter<L> {
         })
     }
 
+    /// [`remove_batch`](Self::remove_batch), which sets the bit of each key that it found.
+    ///
+    /// # Panics
+    /// If the bitmap has fewer bits than there are keys. Nothing is removed then.
+    #[track_caller]
+    pub fn test_and_remove_batch<B: Keys + ?Sized>(&mut self, keys: &B, removed: &mut [u64]) {
+        let Self { config, layout, storage } = self;
+        answers::bitmap(config, keys, removed, |slab, words| {
+            layout.remove_slab(config, bytes_mut(storage), slab, words);
+        });
+    }
+
     /// Adds every copy that another filter holds, without the keys. It builds the result beside this
     /// filter's table.
     ///

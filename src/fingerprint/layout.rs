@@ -46,6 +46,11 @@ pub trait Layout: Copy + Debug + Eq {
         self.bytes().div_ceil(LINE_BYTES as u64)
     }
 
+    /// The shape once it has grown all that it may.
+    fn largest(&self) -> Self {
+        *self
+    }
+
     fn keys(&self) -> u64;
 
     /// The places that the table has for fingerprints.

@@ -16,6 +16,7 @@ mod ribbon;
 mod solve;
 
 pub use build::CompactOptions;
+pub(crate) use build::{Footprint, footprint};
 pub use cuckoo::{CuckooFilter, CuckooLayout};
 pub use filter::{CompactFilter, CompactStats};
 pub use peeled::{FuseFilter, FuseLayout, XorFilter, XorLayout};

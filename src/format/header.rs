@@ -53,6 +53,9 @@ impl Header {
     }
 }
 
+/// Gives an error for a kind that the caller cannot open.
+pub(crate) type Admit = fn(Kind) -> Result<(), Error>;
+
 /// A whole header: the filter's part, and what describes the body.
 pub(crate) struct Envelope {
     pub(crate) kind: Kind,
@@ -122,13 +125,10 @@ impl Envelope {
         Ok(Self { kind, header: Header { config, shape }, body_bytes, body_checksum })
     }
 
-    /// [`decode`](Self::decode), for a filter that must be of this kind.
-    pub(crate) fn decode_as(expected: Kind, bytes: &[u8]) -> Result<Self, Error> {
+    /// [`decode`](Self::decode), for a filter whose kind must be admitted.
+    pub(crate) fn decode_as(admit: Admit, bytes: &[u8]) -> Result<Self, Error> {
         let envelope = Self::decode(bytes)?;
-        match envelope.kind {
-            found if found == expected => Ok(envelope),
-            found => Err(Error::WrongKind { expected, found }),
-        }
+        admit(envelope.kind).map(|()| envelope)
     }
 
     /// An error unless the stored filter takes exactly `found` bytes.

@@ -65,6 +65,11 @@ impl Kind {
     pub fn of(bytes: &[u8]) -> Result<Self, Error> {
         Envelope::decode(bytes).map(|envelope| envelope.kind)
     }
+
+    /// An error unless `found` is this kind.
+    pub(crate) fn require(self, found: Self) -> Result<(), Error> {
+        if found == self { Ok(()) } else { Err(Error::WrongKind { expected: self, found }) }
+    }
 }
 
 impl fmt::Display for Kind {

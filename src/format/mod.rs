@@ -48,6 +48,52 @@ pub trait Contents: Sized {
     fn config_mut(&mut self) -> &mut Config;
 }
 
+/// [`Contents`] for a type that may hold more than one kind. Users cannot name it.
+pub trait Form: Sized {
+    type Memory: Storage;
+
+    /// An error unless it can hold this kind.
+    fn admit(kind: Kind) -> Result<(), Error>;
+
+    fn assemble(kind: Kind, header: Header, body: Self::Memory) -> Result<Self, Error>;
+
+    fn stored_kind(&self) -> Kind;
+
+    fn stored_header(&self) -> Header;
+
+    fn stored_body(&self) -> impl Iterator<Item = &[u8]>;
+
+    fn stored_config(&mut self) -> &mut Config;
+}
+
+impl<F: Contents> Form for F {
+    type Memory = F::Storage;
+
+    fn admit(kind: Kind) -> Result<(), Error> {
+        F::KIND.require(kind)
+    }
+
+    fn assemble(_: Kind, header: Header, body: F::Storage) -> Result<Self, Error> {
+        F::from_parts(header, body)
+    }
+
+    fn stored_kind(&self) -> Kind {
+        F::KIND
+    }
+
+    fn stored_header(&self) -> Header {
+        self.header()
+    }
+
+    fn stored_body(&self) -> impl Iterator<Item = &[u8]> {
+        self.body()
+    }
+
+    fn stored_config(&mut self) -> &mut Config {
+        self.config_mut()
+    }
+}
+
 /// Storing a filter. [`Load`], [`View`] and `Map` open it again, on any platform.
 ///
 /// ```
@@ -60,17 +106,17 @@ pub trait Contents: Sized {
 /// assert!(BloomFilter::view(&bytes)?.contains("two"));
 /// # Ok::<(), Error>(())
 /// ```
-pub trait Stored: Contents {
+pub trait Stored: Form {
     /// The exact length of the stored form.
     fn serialized_size(&self) -> usize {
-        HEADER_BYTES + self.body().map(<[u8]>::len).sum::<usize>()
+        HEADER_BYTES + self.stored_body().map(<[u8]>::len).sum::<usize>()
     }
 
     /// The stored form.
     fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.serialized_size());
         bytes.extend_from_slice(&sealed_header(self));
-        self.body().for_each(|piece| bytes.extend_from_slice(piece));
+        self.stored_body().for_each(|piece| bytes.extend_from_slice(piece));
         bytes
     }
 
@@ -78,7 +124,7 @@ pub trait Stored: Contents {
     #[cfg(feature = "std")]
     fn write_to(&self, mut writer: impl Write) -> Result<(), Error> {
         writer.write_all(&sealed_header(self))?;
-        self.body().try_for_each(|piece| writer.write_all(piece))?;
+        self.stored_body().try_for_each(|piece| writer.write_all(piece))?;
         Ok(writer.flush()?)
     }
 
@@ -92,19 +138,25 @@ pub trait Stored: Contents {
     /// The same filter on another backend. An opened filter starts on the fastest, since the backend
     /// is not stored.
     fn with_backend(mut self, backend: Backend) -> Result<Self, Error> {
-        self.config_mut().engine = backend.engine()?;
+        self.stored_config().engine = backend.engine()?;
         Ok(self)
     }
 }
 
-impl<F: Contents> Stored for F {}
+impl<F: Form> Stored for F {}
 
-fn sealed_header<F: Contents>(filter: &F) -> [u8; HEADER_BYTES] {
+fn sealed_header<F: Form>(filter: &F) -> [u8; HEADER_BYTES] {
     let (mut checksum, mut body_bytes) = (XxHash3_64::new(), 0);
-    for piece in filter.body() {
+    for piece in filter.stored_body() {
         checksum.write(piece);
         body_bytes += piece.len() as u64;
     }
     let body_checksum = checksum.finish();
-    Envelope { kind: F::KIND, header: filter.header(), body_bytes, body_checksum }.encode()
+    Envelope {
+        kind: filter.stored_kind(),
+        header: filter.stored_header(),
+        body_bytes,
+        body_checksum,
+    }
+    .encode()
 }

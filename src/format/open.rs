@@ -6,7 +6,8 @@ use std::{fs::File, io::Read, path::Path};
 
 use twox_hash::XxHash3_64;
 
-use super::{Contents, Envelope, HEADER_BYTES, Kind};
+use super::header::Admit;
+use super::{Envelope, Form, HEADER_BYTES};
 use crate::Error;
 use crate::simd::LINE_BYTES;
 #[cfg(feature = "mmap")]
@@ -16,25 +17,25 @@ use crate::storage::{Buffer, Lines};
 /// Opening a stored filter as one that owns its memory.
 ///
 /// Truncated, damaged, foreign and newer bytes are errors, found before any large allocation.
-pub trait Load: Contents<Storage = Buffer> {
+pub trait Load: Form<Memory = Buffer> {
     /// Copies the filter that is stored in exactly these bytes.
     fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let (envelope, mut rest) = split(Self::KIND, bytes)?;
+        let (envelope, mut rest) = split(Self::admit, bytes)?;
         let body = fill(&envelope, envelope.body_bytes, |piece| {
             let (next, later) = rest.split_at(piece.len());
             piece.copy_from_slice(next);
             rest = later;
             Ok(piece.len())
         })?;
-        Self::from_parts(envelope.header, body)
+        Self::assemble(envelope.kind, envelope.header, body)
     }
 
     /// Reads one filter, and nothing after it. Memory is taken only as the bytes arrive.
     #[cfg(feature = "std")]
     fn read_from(mut reader: impl Read) -> Result<Self, Error> {
-        let envelope = read_envelope(Self::KIND, &mut reader)?;
+        let envelope = read_envelope(Self::admit, &mut reader)?;
         let body = fill(&envelope, 0, |piece| super::file::read_fully(&mut reader, piece))?;
-        Self::from_parts(envelope.header, body)
+        Self::assemble(envelope.kind, envelope.header, body)
     }
 
     /// Reads the file that [`save`](super::Stored::save) wrote.
@@ -45,42 +46,42 @@ pub trait Load: Contents<Storage = Buffer> {
         if !metadata.is_file() {
             return Self::read_from(file);
         }
-        let envelope = read_envelope(Self::KIND, &mut file)?;
+        let envelope = read_envelope(Self::admit, &mut file)?;
         envelope.require_length(metadata.len())?;
         let body = fill(&envelope, envelope.body_bytes, |piece| {
             super::file::read_fully(&mut file, piece)
         })?;
-        Self::from_parts(envelope.header, body)
+        Self::assemble(envelope.kind, envelope.header, body)
     }
 }
 
-impl<F: Contents<Storage = Buffer>> Load for F {}
+impl<F: Form<Memory = Buffer>> Load for F {}
 
 /// Probing a stored filter where it lies, without copying it.
 ///
 /// The bytes may start at any address. Probes are fastest if that is a multiple of 64, since a block
 /// otherwise spans two cache lines.
-pub trait View<'a>: Contents<Storage = &'a [u8]> {
+pub trait View<'a>: Form<Memory = &'a [u8]> {
     /// Borrows the filter that is stored in exactly these bytes, after verifying its checksum.
     fn view(bytes: &'a [u8]) -> Result<Self, Error> {
-        let (envelope, body) = split(Self::KIND, bytes)?;
+        let (envelope, body) = split(Self::admit, bytes)?;
         envelope.require_checksum(XxHash3_64::oneshot(body))?;
-        Self::from_parts(envelope.header, body)
+        Self::assemble(envelope.kind, envelope.header, body)
     }
 
     /// [`view`](Self::view) in constant time: it verifies only the header. If the body is damaged,
     /// probes stay safe but may give false negatives.
     fn view_unverified(bytes: &'a [u8]) -> Result<Self, Error> {
-        let (envelope, body) = split(Self::KIND, bytes)?;
-        Self::from_parts(envelope.header, body)
+        let (envelope, body) = split(Self::admit, bytes)?;
+        Self::assemble(envelope.kind, envelope.header, body)
     }
 }
 
-impl<'a, F: Contents<Storage = &'a [u8]>> View<'a> for F {}
+impl<'a, F: Form<Memory = &'a [u8]>> View<'a> for F {}
 
 /// Probing a stored filter in its file, which the system pages in and shares between processes.
 #[cfg(feature = "mmap")]
-pub trait Map: Contents<Storage = Mapped> {
+pub trait Map: Form<Memory = Mapped> {
     /// Maps the file that [`save`](super::Stored::save) wrote, after verifying its checksum.
     ///
     /// # Safety
@@ -89,9 +90,9 @@ pub trait Map: Contents<Storage = Mapped> {
     unsafe fn map(path: impl AsRef<Path>) -> Result<Self, Error> {
         // SAFETY: the caller makes the same promise.
         let mapped = unsafe { Mapped::open(path.as_ref()) }?;
-        let (envelope, body) = split(Self::KIND, mapped.bytes())?;
+        let (envelope, body) = split(Self::admit, mapped.bytes())?;
         envelope.require_checksum(XxHash3_64::oneshot(body))?;
-        Self::from_parts(envelope.header, mapped.skip(HEADER_BYTES))
+        Self::assemble(envelope.kind, envelope.header, mapped.skip(HEADER_BYTES))
     }
 
     /// [`map`](Self::map) in constant time, like [`View::view_unverified`].
@@ -101,25 +102,25 @@ pub trait Map: Contents<Storage = Mapped> {
     unsafe fn map_unverified(path: impl AsRef<Path>) -> Result<Self, Error> {
         // SAFETY: the caller makes the same promise.
         let mapped = unsafe { Mapped::open(path.as_ref()) }?;
-        let (envelope, _) = split(Self::KIND, mapped.bytes())?;
-        Self::from_parts(envelope.header, mapped.skip(HEADER_BYTES))
+        let (envelope, _) = split(Self::admit, mapped.bytes())?;
+        Self::assemble(envelope.kind, envelope.header, mapped.skip(HEADER_BYTES))
     }
 }
 
 #[cfg(feature = "mmap")]
-impl<F: Contents<Storage = Mapped>> Map for F {}
+impl<F: Form<Memory = Mapped>> Map for F {}
 
-fn split(kind: Kind, bytes: &[u8]) -> Result<(Envelope, &[u8]), Error> {
-    let envelope = Envelope::decode_as(kind, bytes)?;
+fn split(admit: Admit, bytes: &[u8]) -> Result<(Envelope, &[u8]), Error> {
+    let envelope = Envelope::decode_as(admit, bytes)?;
     envelope.require_length(bytes.len() as u64)?;
     Ok((envelope, &bytes[HEADER_BYTES..]))
 }
 
 #[cfg(feature = "std")]
-pub(crate) fn read_envelope(kind: Kind, reader: &mut impl Read) -> Result<Envelope, Error> {
+pub(crate) fn read_envelope(admit: Admit, reader: &mut impl Read) -> Result<Envelope, Error> {
     let mut header = [0; HEADER_BYTES];
     let length = super::file::read_fully(reader, &mut header)?;
-    Envelope::decode_as(kind, &header[..length])
+    Envelope::decode_as(admit, &header[..length])
 }
 
 /// The verified body, from `read`, which fills the piece that it is given unless the bytes run out.

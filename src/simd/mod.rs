@@ -22,9 +22,9 @@ mod word;
 
 pub use backend::Backend;
 pub(crate) use engine::Engine;
-pub(crate) use slots::{Slots, nonzero_bytes};
 pub(crate) use fields::FIELD_BITS;
 pub(crate) use scalar::Scalar;
+pub(crate) use slots::{Slots, nonzero_bytes};
 pub(crate) use word::Word;
 
 /// Bytes in a cache line, and so in a block.

@@ -13,7 +13,7 @@ pub(crate) use model::BlockModel;
 pub use planner::{Classic, Plan, Planner};
 pub(crate) use planner::{KChoice, most_keys, shape_for};
 pub(crate) use shape::Shape;
-pub(crate) use slots::{Generations, counting_model};
+pub(crate) use slots::{DEFAULT_COUNTER_BITS, DEFAULT_GENERATIONS, Generations, counting_model};
 pub(crate) use tiling::TileSize;
 
 use crate::Error;

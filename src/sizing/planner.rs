@@ -105,6 +105,16 @@ impl Planner {
         Self { k: KChoice { one_line: true, ..self.k }, ..self }
     }
 
+    /// What was given, if that is just keys and a rate.
+    pub(crate) fn keys_and_rate(self) -> Result<(u64, f64, KChoice), Error> {
+        match (self.keys, self.rate, self.memory) {
+            (Some(keys), Some(rate), None) => Ok((keys, rate, self.k)),
+            _ => Err(Error::InvalidArgument(
+                "a choice of kinds takes keys and a rate, and no memory",
+            )),
+        }
+    }
+
     /// The plan.
     ///
     /// # Errors

@@ -4,6 +4,9 @@ use super::planner::shape_within;
 use super::{BlockModel, KChoice, Shape, Target, collision_rate, most_keys, shape_for};
 use crate::Error;
 
+pub(crate) const DEFAULT_COUNTER_BITS: u32 = 4;
+pub(crate) const DEFAULT_GENERATIONS: u32 = 4;
+
 /// The blocks of a counting filter.
 pub(crate) fn counting_model(counter_bits: u64) -> Result<BlockModel, Error> {
     match counter_bits {

@@ -25,7 +25,10 @@ impl CountingBloomFilter {
 
     /// A builder of a filter that holds up to `keys` distinct keys at a time.
     pub fn builder(keys: usize) -> Builder<CountingOptions> {
-        Builder::new(keys, CountingOptions { k: KChoice::default(), counter_bits: 4 })
+        Builder::new(
+            keys,
+            CountingOptions { k: KChoice::default(), counter_bits: sizing::DEFAULT_COUNTER_BITS },
+        )
     }
 
     pub(super) fn empty(layout: Layout) -> Result<Self, Error> {

@@ -117,6 +117,12 @@ impl RangeFilter {
 }
 
 impl<S: Storage> RangeFilter<S> {
+    /// A copy that owns its memory.
+    pub fn to_owned_filter(&self) -> Result<RangeFilter, Error> {
+        let Self { bucket_width, levels, extent, .. } = *self;
+        Ok(RangeFilter { marks: self.marks.to_owned_filter()?, bucket_width, levels, extent })
+    }
+
     /// Whether the range may share a bucket with a stored one. An empty range overlaps nothing.
     pub fn overlaps(&self, range: impl RangeBounds<u64>) -> bool {
         self.overlaps_under(&NO_PREFIX, range)

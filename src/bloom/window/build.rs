@@ -2,7 +2,7 @@
 
 use super::{Clock, Layout, WindowBloomFilter};
 use crate::simd::Slots;
-use crate::sizing::{Generations, KChoice};
+use crate::sizing::{DEFAULT_GENERATIONS, Generations, KChoice};
 use crate::storage::Buffer;
 use crate::{Builder, Error};
 
@@ -26,7 +26,14 @@ impl WindowBloomFilter {
 
     /// A builder of a filter whose window is `window` inserts.
     pub fn builder(window: usize) -> Builder<WindowOptions> {
-        Builder::new(window, WindowOptions { k: KChoice::default(), generations: 4, manual: false })
+        Builder::new(
+            window,
+            WindowOptions {
+                k: KChoice::default(),
+                generations: DEFAULT_GENERATIONS,
+                manual: false,
+            },
+        )
     }
 
     pub(super) fn empty(layout: Layout, period: u64) -> Result<Self, Error> {

@@ -143,6 +143,10 @@ impl Layout for QuotientLayout {
         self.blocks.bytes() + bits::PADDING
     }
 
+    fn largest(&self) -> Self {
+        self.doubled().map_or(*self, |doubled| doubled.largest())
+    }
+
     fn keys(&self) -> u64 {
         self.keys
     }

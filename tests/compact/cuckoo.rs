@@ -1,0 +1,37 @@
+//! What only the cuckoo filter does.
+
+use bloomline::*;
+
+use crate::common::*;
+use crate::dynamic::{Copies, Modelled};
+use crate::reference::cuckoo::Cuckoo;
+
+impl Modelled for CuckooFilter {
+    fn namer(&self) -> Box<dyn Fn(u64) -> u128> {
+        let model = Cuckoo::read(&self.to_bytes());
+        Box::new(move |key| model.name_of(key))
+    }
+
+    fn assert_holds(&self, model: &Copies) {
+        assert!(Cuckoo::read(&self.to_bytes()).copies == *model);
+    }
+}
+
+#[test]
+fn a_ninth_copy_is_refused_by_name() {
+    let mut filter = CuckooFilter::builder(1_000).seed(1).build().unwrap();
+    filter.insert_batch(&random_keys(1, 500)).unwrap();
+    let error = filter.insert_batch(&["again"; 300]).unwrap_err();
+    assert!(matches!(error, Error::TooManyCopies { accepted: 8 }));
+    assert!(error.to_string().contains("8 copies"));
+    assert_eq!(filter.remove_batch(&["again"; 7]), 7);
+    assert_eq!((filter.copies("again"), filter.count(&random_keys(1, 500))), (1, 500));
+}
+
+#[test]
+fn any_size_runs_at_a_load_of_95_percent() {
+    for count in [50_000, 65_537, 99_999] {
+        let filter = CuckooFilter::builder(0).seed(1).build_from(&random_keys(1, count)).unwrap();
+        assert!((0.949..=0.95).contains(&filter.stats().load));
+    }
+}
