@@ -4,7 +4,7 @@
 //! leaves out a peer that is not installed.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -156,6 +156,8 @@ fn write_input(job: Job, lines: u64, folder: &Path) -> Result<PathBuf> {
 
 /// One run, from a file on standard input to `/dev/null`.
 fn time(command: &[String], input: &Path, folder: &Path) -> Result<Run> {
+    // So that every command finds the input in the page cache.
+    io::copy(&mut File::open(input)?, &mut io::sink())?;
     let mut timed = Command::new("time");
     timed.args(["-f", "%U %S %M"]).args(command).current_dir(folder);
     // Bytes, not characters, which is awk at its fastest.

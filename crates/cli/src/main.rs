@@ -3,8 +3,6 @@
 //! Each file in [`commands`] is one subcommand. They read through [`input`], write through
 //! [`output`], and end through [`exit`].
 
-#![allow(dead_code)]
-
 mod commands;
 mod exit;
 mod filter;
@@ -13,6 +11,7 @@ mod keys;
 mod output;
 mod progress;
 mod report;
+mod values;
 
 use std::process::ExitCode;
 

@@ -26,9 +26,14 @@ pub fn steps(label: &str, total: u64) -> ProgressBar {
     delayed(label, Some(total), "{msg} {wide_bar} {human_pos}/{human_len}, {eta} left")
 }
 
-/// Shows a spinner during work that cannot tell how far it is.
+/// A sign of life, for work that cannot tell how far it is. Dropping it erases it.
+pub fn spinner(label: &str) -> ProgressBar {
+    delayed(label, None, "{spinner} {msg} {elapsed}")
+}
+
+/// Shows a [`spinner`] while `work` runs.
 pub fn during<T>(label: &str, work: impl FnOnce() -> T) -> T {
-    let _spinner = delayed(label, None, "{spinner} {msg} {elapsed}");
+    let _spinner = spinner(label);
     work()
 }
 

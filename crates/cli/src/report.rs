@@ -30,6 +30,11 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Str
     lines.collect::<Vec<_>>().join("\n")
 }
 
+/// A row for each name and value.
+pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    table(fields.into_iter().map(|(name, value)| [name.replace('_', " "), value]))
+}
+
 /// Three digits of a rate: as a percentage, or with an exponent if it is tiny.
 pub fn rate(rate: f64) -> String {
     let rounded = |number: f64| format!("{number:.2e}").parse().unwrap_or(number);

@@ -10,9 +10,8 @@ use bloomline::{Backend, BloomFilter, Filter};
 use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 
-use super::values;
 use crate::exit::Outcome;
-use crate::{progress, report};
+use crate::{progress, report, values};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use bloomline::{Filter, KeyHasher};
+use bloomline::{AnyFilter, Filter, KeyHasher, Kind};
 
-use super::values;
 use crate::exit::{Outcome, note};
-use crate::filter::{self, AnyFilter, Change, Destination, Recipe, Status};
-use crate::keys::KeyArgs;
-use crate::{progress, report};
+use crate::filter::{self, Destination, KINDS, Recipe, Status};
+use crate::keys::{KeyArgs, KeySet};
+use crate::{report, values};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,8 +26,12 @@ pub struct Args {
     output: PathBuf,
 
     /// The false-positive rate
-    #[arg(long, value_name = "RATE", default_value = "0.1%", value_parser = values::rate)]
+    #[arg(long, value_name = "RATE", default_value_t = values::DEFAULT_RATE, value_parser = values::rate)]
     fpr: f64,
+
+    /// The kind of filter
+    #[arg(long, default_value = "bloom", value_parser = values::one_of(&KINDS, Kind::name), ignore_case = true)]
+    kind: Kind,
 
     /// Make room for this many keys in all, for later adds and merges [default: those read]
     #[arg(long = "keys", value_name = "N", value_parser = values::count)]
@@ -39,7 +42,7 @@ pub struct Args {
     seed: Option<u64>,
 
     /// Take the kind, size, seed and key type of this filter, so that the two can be merged
-    #[arg(long, value_name = "FILTER", conflicts_with_all = ["fpr", "room", "seed"])]
+    #[arg(long, value_name = "FILTER", conflicts_with_all = ["fpr", "kind", "room", "seed"])]
     like: Option<PathBuf>,
 
     #[command(flatten)]
@@ -53,6 +56,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         None => build_new(&args)?,
     };
     let status = Status::of(&filter);
+    // Only a borrowed size can be too small.
     if args.like.is_some() {
         status.require_promise_kept()?;
     }
@@ -64,24 +68,36 @@ pub fn run(args: Args) -> Result<Outcome> {
 /// The filter, and the number of its keys.
 fn build_new(args: &Args) -> Result<(AnyFilter, u64)> {
     let seed = args.seed.unwrap_or_else(rand::random);
-    let keys = args.keys.collect(&KeyHasher::new(seed), None)?;
-    let count = keys.digests.len() as u64;
-    if args.room.is_some_and(|room| room < count) {
-        note(format_args!(
-            "there are more keys than --keys says, so the filter is sized for all {}",
-            report::count(count)
-        ));
+    let KeySet { digests, key_type } = args.keys.collect(&KeyHasher::new(seed), None)?;
+    let recipe = Recipe { kind: args.kind, rate: args.fpr, room: args.room, seed, key_type };
+    let (filter, count) = (recipe.build(&digests)?, digests.len() as u64);
+    match args.room {
+        Some(room) if room < count => {
+            note("there are more keys than --keys says, so the filter is sized for all of them");
+        }
+        Some(room) if room > filter.planned_keys() => {
+            note(format_args!(
+                "--keys has no effect: a filter of kind {} cannot add keys",
+                args.kind
+            ));
+        }
+        _ => {}
     }
-    let recipe =
-        Recipe { rate: args.fpr, room: args.room.unwrap_or(0), seed, key_type: keys.key_type };
-    Ok((progress::during("building", || recipe.build(&keys.digests))?, count))
+    Ok((filter, count))
 }
 
 fn build_like(path: &Path, keys: &KeyArgs) -> Result<(AnyFilter, u64)> {
-    let mut filter = filter::empty_like(&filter::load_beside(path, &keys.files)?)?;
+    let model = filter::load_beside(path, &keys.files)?;
     let key_type =
-        keys.key_type_for(filter.key_type()).with_context(|| path.display().to_string())?;
-    let digests = keys.collect(filter.hasher(), Some(key_type))?.digests;
-    progress::during("building", || Change::Add.apply(&mut filter, &digests))?;
+        keys.key_type_for(model.key_type()).with_context(|| path.display().to_string())?;
+    let (kind, rate, seed) = (model.kind(), model.promised_rate(), model.seed());
+    let empty = filter::empty_like(&model)?;
+    drop(model);
+
+    let digests = keys.collect(&KeyHasher::new(seed), Some(key_type))?.digests;
+    let filter = match empty {
+        Some(mut filter) => filter::add(&mut filter, &digests).map(|()| filter)?,
+        None => Recipe { kind, rate, room: None, seed, key_type }.build(&digests)?,
+    };
     Ok((filter, digests.len() as u64))
 }

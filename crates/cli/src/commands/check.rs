@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use crate::filter::AnyFilter;
 use anyhow::{Context, Result};
-use bloomline::Filter;
+use bloomline::{AnyFilter, Filter};
 
 use crate::exit::{Outcome, note};
 use crate::filter;

@@ -41,5 +41,9 @@ fn describe(status: &Status) -> String {
         ("promised rate", report::rate(status.promised_rate)),
         ("seed", status.seed.to_string()),
     ];
-    report::table(rows.map(|(name, value)| [name.to_owned(), value]))
+    let details = status.details.iter().map(|(name, value)| {
+        let fraction = value.as_f64().filter(|number| number.fract() != 0.0);
+        (name.as_str(), fraction.map_or_else(|| value.to_string(), |number| format!("{number:.3}")))
+    });
+    report::fields(rows.into_iter().chain(details))
 }

@@ -31,6 +31,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let destination = Destination::open(&args.output, &args.filters)?;
     let (first, others) = args.filters.split_first().context("there is no filter to merge")?;
     let mut merged = filter::load(first)?;
+    filter::require_merging(&merged).with_context(|| name_of(first))?;
     for path in others {
         filter::merge(&mut merged, &filter::load(path)?)
             .with_context(|| format!("cannot merge {} with {}", name_of(first), name_of(path)))?;

@@ -8,14 +8,13 @@ mod completions;
 mod dedup;
 mod info;
 mod merge;
+mod plan;
 mod update;
-mod values;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::exit::Outcome;
-use crate::filter::Change;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,12 +37,12 @@ pub struct Cli {
 enum Command {
     Build(build::Args),
     Check(check::Args),
-    /// Add the distinct keys in some files to a filter
-    #[command(after_help = update::ADD_EXAMPLES)]
-    Add(update::Args),
+    Add(update::AddArgs),
+    Remove(update::RemoveArgs),
     Merge(merge::Args),
     Dedup(dedup::Args),
     Info(info::Args),
+    Plan(plan::Args),
     Bench(bench::Args),
     Completions(completions::Args),
 }
@@ -53,10 +52,12 @@ impl Cli {
         match self.command {
             Command::Build(args) => build::run(args),
             Command::Check(args) => check::run(args),
-            Command::Add(args) => update::run(args, Change::Add),
+            Command::Add(args) => update::add(args),
+            Command::Remove(args) => update::remove(args),
             Command::Merge(args) => merge::run(args),
             Command::Dedup(args) => dedup::run(args),
             Command::Info(args) => info::run(args),
+            Command::Plan(args) => plan::run(args),
             Command::Bench(args) => bench::run(args),
             Command::Completions(args) => completions::run(args),
         }

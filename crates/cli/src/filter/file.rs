@@ -7,9 +7,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::AnyFilter;
 use anyhow::{Context, Result, ensure};
-use bloomline::{Filter, Load, Stored};
+use bloomline::{AnyFilter, Filter, Load, Stored};
 use same_file::Handle;
 
 use crate::input::{is_standard_stream, name_of};
@@ -19,13 +18,12 @@ use crate::progress;
 /// Reads and verifies the filter at `path`, or on standard input for `-`.
 pub fn load(path: &Path) -> Result<AnyFilter> {
     let name = name_of(path);
-    let loaded = progress::during(&format!("loading {name}"), || {
-        if is_standard_stream(path) {
-            AnyFilter::read_from(io::stdin())
-        } else {
-            AnyFilter::load(path)
-        }
-    });
+    let _spinner = progress::spinner(&format!("loading {name}"));
+    let loaded = if is_standard_stream(path) {
+        AnyFilter::read_from(io::stdin())
+    } else {
+        AnyFilter::load(path)
+    };
     loaded.context(name)
 }
 
@@ -57,10 +55,9 @@ impl<'a> Destination<'a> {
     }
 
     fn write(mut self, filter: &AnyFilter) -> Result<()> {
-        progress::during("saving", || {
-            filter.write_to(&mut self.output)?;
-            self.output.commit()
-        })
+        let _spinner = progress::spinner("saving");
+        filter.write_to(&mut self.output)?;
+        self.output.commit()
     }
 }
 
@@ -122,6 +119,6 @@ fn lock(path: &Path) -> Result<Handle> {
             }
         }
     };
-    progress::during("waiting for another update", attempt)
-        .with_context(|| format!("cannot write {}", path.display()))
+    let _spinner = progress::spinner("waiting for another update");
+    attempt().with_context(|| format!("cannot write {}", path.display()))
 }

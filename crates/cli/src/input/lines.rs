@@ -3,7 +3,8 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
-use memchr::{memchr, memchr_iter};
+use memchr::memchr;
+use wide::u8x16;
 
 use super::Input;
 
@@ -50,9 +51,9 @@ impl Lines {
         self.ends.push(self.bytes.len() as u32);
     }
 
-    /// Whether [`push`](Self::push) has made a block of them.
-    pub fn is_full(&self) -> bool {
-        self.bytes.len() >= BLOCK_BYTES
+    /// All the lines, with their line ends.
+    pub fn text(&self) -> &[u8] {
+        &self.bytes[..self.ends.last().map_or(0, |&end| end as usize)]
     }
 
     /// Appends the lines whose bits are set in `bitmap`, each with its own line end.
@@ -95,6 +96,7 @@ impl LineReader {
 
     /// Calls `visit` with every line, empty ones too, without its line end. An error from it is
     /// given the input's name and the line's number.
+    #[allow(dead_code)]
     pub fn for_each(mut self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let mut lines = Lines::default();
         while self.read(&mut lines)? {
@@ -127,14 +129,13 @@ impl LineReader {
                     filled += 1;
                 }
             }
-            let feeds = memchr_iter(b'\n', &lines.bytes[fresh..filled]);
-            lines.ends.extend(feeds.map(|feed| (fresh + feed + 1) as u32));
+            push_line_ends(&lines.bytes[fresh..filled], fresh as u32, &mut lines.ends);
             if lines.ends.first().map_or(filled, |&end| end as usize) > MAX_LINE_BYTES {
                 self.refuse_carriage_returns(&lines.bytes[..filled])?;
                 return Err(too_long(&self.name, self.lines_read + 1));
             }
         }
-        let whole = lines.ends.last().map_or(0, |&end| end as usize);
+        let whole = lines.text().len();
         self.unfinished.clear();
         self.unfinished.extend_from_slice(&lines.bytes[whole..filled]);
         self.lines_read += lines.ends.len() as u64;
@@ -149,6 +150,26 @@ impl LineReader {
             self.name
         );
         Ok(())
+    }
+}
+
+/// Appends the offset after each line feed in `text`, which starts at `offset`. One mask serves
+/// several short lines, where `memchr` would start afresh for each.
+fn push_line_ends(text: &[u8], mut offset: u32, ends: &mut Vec<u32>) {
+    let (chunks, rest) = text.as_chunks::<64>();
+    let mut last = [0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    for chunk in chunks.iter().chain([&last]) {
+        let mut feeds = 0;
+        for (index, &part) in chunk.as_chunks().0.iter().enumerate() {
+            let mask = u8x16::from_array(part).simd_eq(u8x16::splat(b'\n')).to_bitmask();
+            feeds |= u64::from(mask) << (16 * index);
+        }
+        while feeds != 0 {
+            ends.push(offset + feeds.trailing_zeros() + 1);
+            feeds &= feeds - 1;
+        }
+        offset += 64;
     }
 }
 

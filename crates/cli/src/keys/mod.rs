@@ -3,18 +3,19 @@
 mod distinct;
 mod parse;
 mod source;
+mod tidy;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use bloomline::{KeyHasher, KeyType};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use distinct::Distinct;
 pub use parse::KeyParser;
 pub use source::{Batch, Purpose, Source};
+use tidy::TidyArgs;
 
-use crate::progress;
+use crate::{progress, values};
 
 // The arguments of every command that reads keys. A doc comment here would replace the command's.
 #[derive(clap::Args)]
@@ -28,20 +29,12 @@ pub struct KeyArgs {
     column: Option<String>,
 
     /// Read the keys as this type, where the filter names none
-    #[arg(long = "as", value_name = "TYPE", value_parser = key_type_parser(), ignore_case = true)]
+    #[arg(long = "as", value_name = "TYPE", ignore_case = true)]
+    #[arg(value_parser = values::one_of(&parse::TYPED, KeyType::name))]
     key_type: Option<KeyType>,
 
-    /// Drop white space around each key
-    #[arg(long)]
-    trim: bool,
-}
-
-fn key_type_parser() -> impl TypedValueParser<Value = KeyType> {
-    let values = parse::TYPED.map(|(key_type, _)| PossibleValue::new(key_type.name()));
-    PossibleValuesParser::new(values).try_map(|name| {
-        let mut types = parse::TYPED.into_iter().map(|(key_type, _)| key_type);
-        types.find(|key_type| key_type.name().eq_ignore_ascii_case(&name)).ok_or("unknown type")
-    })
+    #[command(flatten)]
+    tidy: TidyArgs,
 }
 
 /// Each key of the inputs once.

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use bloomline::KeyType;
 use bloomline_arrow::ArrowKeys;
 
+use super::tidy::{Tidier, TidyArgs};
 use super::{KeyArgs, KeyParser};
-use crate::exit::note;
 use crate::input::{Input, LineReader, Lines, ParquetColumn, TableColumn, read_ahead};
 
 /// Consecutive rows of an input, and their keys.
@@ -45,7 +45,7 @@ pub enum Purpose {
 pub struct Source {
     name: String,
     format: Format,
-    trim: bool,
+    tidy: TidyArgs,
 }
 
 enum Format {
@@ -67,7 +67,7 @@ impl Source {
             Some(column) => TableColumn::open(input, column)?
                 .map_or(Format::Empty, |table| Format::Table(table.into())),
         };
-        Ok(Self { name, format, trim: args.trim })
+        Ok(Self { name, format, tidy: args.tidy })
     }
 
     /// The type of its keys, if nobody asks for another.
@@ -93,8 +93,9 @@ impl Source {
         purpose: Purpose,
         consume: impl FnMut(&Batch) -> Result<()>,
     ) -> Result<()> {
-        let Self { name, mut format, trim } = self;
-        let mut keys = KeyMaker { name, parser: parser.clone(), purpose, trim, warned: false };
+        let Self { name, mut format, tidy } = self;
+        let tidier = Tidier::new(tidy, name.clone());
+        let mut keys = KeyMaker { name, parser: parser.clone(), purpose, tidier };
         read_ahead(move |batch| format.fill(batch, &mut keys), consume)
     }
 }
@@ -145,18 +146,17 @@ struct KeyMaker {
     name: String,
     parser: KeyParser,
     purpose: Purpose,
-    trim: bool,
-    warned: bool,
+    tidier: Tidier,
 }
 
 impl KeyMaker {
     fn digest_lines(&mut self, batch: &mut Batch) -> Result<()> {
         let Batch { rows, digests, blank, alternatives } = batch;
-        let is_text = self.parser.key_type == KeyType::Text;
+        let is_plain = self.parser.key_type == KeyType::Text && self.tidier.passes(rows.text());
         digests.resize(rows.len(), 0);
         for (index, (line, digest)) in rows.iter().zip(digests).enumerate() {
             let unpadded = |byte: Option<&u8>| byte.is_some_and(|&byte| byte > b' ');
-            if is_text && unpadded(line.first()) && unpadded(line.last()) {
+            if is_plain && unpadded(line.first()) && unpadded(line.last()) {
                 *digest = self.parser.hasher.bytes(line);
             } else if line.trim_ascii().is_empty() {
                 blank.push(index);
@@ -180,22 +180,12 @@ impl KeyMaker {
 
     fn digest(
         &mut self,
-        mut text: &[u8],
+        text: &[u8],
         row: usize,
         alternatives: &mut Vec<(usize, u64)>,
     ) -> Result<u64> {
-        if self.trim {
-            text = text.trim_ascii();
-        } else if !self.warned
-            && self.parser.key_type == KeyType::Text
-            && text.trim_ascii().len() < text.len()
-        {
-            self.warned = true;
-            note(format_args!(
-                "{}: white space around a key is part of it, as in {}; --trim drops it",
-                self.name,
-                crate::input::quote(text)
-            ));
+        if self.parser.key_type == KeyType::Text {
+            return self.parser.digest(&self.tidier.tidy(text));
         }
         if self.purpose == Purpose::Probing {
             alternatives.extend(self.parser.narrow_float_digest(text).map(|key| (row, key)));

@@ -55,6 +55,17 @@ fn spaces_around_a_key_are_kept_and_pointed_out() {
 }
 
 #[test]
+fn text_that_only_looks_the_same_is_pointed_out() {
+    let sandbox = Sandbox::new();
+    sandbox.pipe("zoë\na b\nが\n가\n", "build --fpr 1e-9 -o filter").ok();
+    for lookalike in ["zoe\u{308}\n", "a\u{a0}b\n", "か\u{3099}\n", "\u{1100}\u{1161}\n"] {
+        sandbox.pipe(lookalike, "check filter").exits(1).says("--normalize");
+        assert_eq!(sandbox.pipe(lookalike, "check filter --normalize").ok(), lookalike);
+    }
+    assert_eq!(sandbox.pipe("zoë\nが\n가\n₹ₙ\n", "check filter").exits(0).stderr, "");
+}
+
+#[test]
 fn lines_of_megabytes_are_kept_whole() {
     let sandbox = Sandbox::new();
     let long = "x".repeat(5 << 20);

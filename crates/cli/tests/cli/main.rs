@@ -1,9 +1,11 @@
 //! End-to-end tests: each runs the built binary in a folder of its own.
 
-#![allow(dead_code)]
-
+mod dedup;
 mod help;
 mod key_types;
+mod kinds;
 mod lines;
+mod process;
+mod reports;
 mod sandbox;
 mod tables;

@@ -91,3 +91,8 @@ impl Run {
         self.exits(2).says(words)
     }
 }
+
+/// A line for each number.
+pub fn numbers(range: std::ops::Range<u32>) -> String {
+    range.map(|number| format!("{number}\n")).collect()
+}

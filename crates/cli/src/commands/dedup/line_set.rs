@@ -3,7 +3,7 @@
 //! A general hash set waits for memory once or twice for every line. This one is given a batch, and
 //! loads what a group of lines will need all at once, so that the waits overlap.
 
-use std::hint::black_box;
+use std::hint::{black_box, select_unpredictable};
 
 use anyhow::{Context, Result};
 
@@ -12,6 +12,8 @@ use crate::input::Lines;
 /// Shards grow one at a time, which bounds both the pause and the spare memory.
 const SHARDS: usize = 64;
 const FIRST_SLOTS: usize = 64;
+/// The slots that are loaded ahead for a line. Most searches end within them.
+const PRELOADED: usize = 4;
 
 const FULL: &str = "the distinct lines do not fit in memory; --fpr needs only a few bytes for each";
 
@@ -71,19 +73,36 @@ impl LineSet {
         Ok(())
     }
 
-    /// Brings into the cache each line's first slot, and then the text that it points to if that may
-    /// be the line. No load decides a branch, so the processor runs them side by side.
+    /// Brings into the cache each line's first slots, and then the text that one points to if that
+    /// may be the line.
     fn preload(&self, group: &[u64]) {
         let shard_of = |digest: u64| &self.shards[digest as usize % SHARDS];
-        let mut slots = [Slot::EMPTY; 64];
-        for (slot, &digest) in slots.iter_mut().zip(group) {
-            *slot = shard_of(digest).slots[shard_of(digest).home(digest)];
+        let first_slots = |digest: u64| {
+            let shard = shard_of(digest);
+            &shard.slots[shard.home(digest).min(shard.slots.len() - PRELOADED)..][..PRELOADED]
+        };
+        load_ends(group, first_slots);
+        load_ends(group, |digest| {
+            let start = first_slots(digest).iter().fold(0, |start, slot| {
+                select_unpredictable(slot.may_hold(digest), slot.start(), start)
+            });
+            // Even a short line often reaches into the next cache line.
+            let text = &shard_of(digest).text[start..];
+            &text[..text.len().min(32)]
+        });
+    }
+}
+
+/// Loads both ends of the memory that `place` gives for each digest. The loads have a loop of their
+/// own, which is short enough for the processor to have dozens under way.
+#[inline(always)]
+fn load_ends<'a, T: Copy + 'a>(group: &[u64], place: impl Fn(u64) -> &'a [T]) {
+    let mut places: [&[T]; 64] = [&[]; 64];
+    places.iter_mut().zip(group).for_each(|(slice, &digest)| *slice = place(digest));
+    for place in black_box(&places) {
+        if let [first, .., last] = place {
+            black_box((*first, *last));
         }
-        let mut sum = 0;
-        for (slot, &digest) in slots.iter().zip(group) {
-            sum ^= shard_of(digest).text[slot.start() * usize::from(slot.may_hold(digest))];
-        }
-        black_box(sum);
     }
 }
 

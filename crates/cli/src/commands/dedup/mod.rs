@@ -6,14 +6,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use bloomline::KeyHasher;
+use bloomline::{KeyHasher, ScalableBloomFilter};
 
 use line_set::LineSet;
 
-use super::values;
 use crate::exit::{Outcome, note};
 use crate::input::{Input, LineReader, Lines, read_ahead};
 use crate::output::Output;
+use crate::values;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,6 +35,15 @@ pub struct Args {
     fpr: Option<f64>,
 }
 
+/// The lines that the filter's first stage is for. That takes about a megabyte, and a smaller one
+/// would only add stages to probe.
+const FIRST_LINES: usize = 1 << 19;
+
+enum Seen {
+    Exact(Box<LineSet>),
+    Approximate(Box<ScalableBloomFilter>),
+}
+
 #[derive(Default)]
 struct Batch {
     lines: Lines,
@@ -44,7 +53,12 @@ struct Batch {
 pub fn run(args: Args) -> Result<Outcome> {
     let mut output = Output::stdout(&args.files)?;
     let hasher = KeyHasher::new(rand::random());
-    let mut seen = LineSet::new();
+    let mut seen = match args.fpr {
+        None => Seen::Exact(LineSet::new().into()),
+        Some(rate) => Seen::Approximate(
+            ScalableBloomFilter::builder(FIRST_LINES).false_positive_rate(rate).build()?.into(),
+        ),
+    };
 
     let (mut outcome, mut new, mut text) = (Outcome::Success, Vec::new(), Vec::new());
     for path in &args.files {
@@ -62,7 +76,10 @@ pub fn run(args: Args) -> Result<Outcome> {
         };
         read_ahead(fill, |Batch { lines, digests }| {
             new.resize(digests.len().div_ceil(64), 0);
-            seen.insert_batch(lines, digests, &mut new)?;
+            match &mut seen {
+                Seen::Exact(set) => set.insert_batch(lines, digests, &mut new)?,
+                Seen::Approximate(filter) => filter.test_and_insert_batch(digests, &mut new)?,
+            }
             text.clear();
             lines.copy_chosen(&new, &mut text);
             Ok(output.write_all(&text)?)

@@ -2,6 +2,9 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+pub const DEFAULT_RATE: f64 = 0.001;
 
 /// A false-positive rate: `0.001`, `1e-3` or `0.1%`.
 pub fn rate(text: &str) -> Result<f64> {
@@ -38,4 +41,17 @@ pub fn bytes(text: &str) -> Result<u64> {
     let size =
         text.parse::<ByteSize>().map_err(|_| anyhow!("write a size as 4096, 64KB or 1.5GiB"))?;
     Ok(size.as_u64())
+}
+
+/// One of the library's values, by its name. Each comes with its help.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(T, &'static str)],
+    name_of: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let names =
+        choices.iter().map(move |&(value, help)| PossibleValue::new(name_of(value)).help(help));
+    PossibleValuesParser::new(names).try_map(move |name| {
+        let mut values = choices.iter().map(|&(value, _)| value);
+        values.find(|&value| name_of(value).eq_ignore_ascii_case(&name)).context("unknown value")
+    })
 }
