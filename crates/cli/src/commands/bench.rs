@@ -21,6 +21,8 @@ Examples:
 const BITS_PER_KEY: usize = 10;
 /// Keys in one call: enough for every thread to have a long run.
 const KEYS_PER_THREAD: usize = 1 << 18;
+/// A large filter gets longer columns, up to this many keys, as it would in use.
+const LONG_COLUMN: usize = 1 << 24;
 const MOST_THREADS: i64 = 1024;
 
 /// Measure this machine's inserts and probes, by backend, size and thread count
@@ -111,7 +113,8 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 fn measure(filter: &mut BloomFilter, threads: usize, time: Duration) -> Measurement {
-    let mut keys: Vec<u64> = rand::random_iter().take(threads * KEYS_PER_THREAD).collect();
+    let count = (filter.size_in_bytes() / 16).min(LONG_COLUMN).max(threads * KEYS_PER_THREAD);
+    let mut keys: Vec<u64> = rand::random_iter().take(count).collect();
     let mut bitmap = vec![0; keys.len().div_ceil(64)];
     let inserts_per_second = median_speed(&mut keys, time, |keys| filter.par_insert_column(keys));
     let probes_per_second = median_speed(&mut keys, time, |keys| {

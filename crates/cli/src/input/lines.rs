@@ -90,7 +90,7 @@ pub struct LineReader {
 
 impl LineReader {
     pub fn new(input: Input) -> Result<Self> {
-        let (name, text) = (input.name().to_owned(), Box::new(input.into_text()?));
+        let (name, text) = (input.name().to_owned(), input.into_text()?);
         Ok(Self { name, text, unfinished: Vec::new(), lines_read: 0, ended: false })
     }
 

@@ -64,7 +64,7 @@ impl Input {
     ///
     /// Any bytes can be lines, so a file that plainly holds its keys in another way is refused here:
     /// reading it would quietly lose them all.
-    fn into_text(mut self) -> Result<impl Read + Send> {
+    fn into_text(mut self) -> Result<Box<dyn Read + Send>> {
         let is_parquet = self.is_parquet()?;
         let problem = match self.start()? {
             _ if is_parquet => "this is a Parquet file, whose keys are read with --column NAME",
@@ -77,11 +77,11 @@ impl Input {
                 "this is a zip file or a workbook: unpack it, or save it as CSV"
             }
             start if bloomline::Kind::of(start).is_ok() => "this is a filter, not a list of keys",
+            // The decoder waits for three bytes, which would hold back a short first line on a pipe.
+            [first, ..] if first.is_ascii() => return Ok(Box::new(self)),
             _ => {
-                return Ok(DecodeReaderBytesBuilder::new()
-                    .utf8_passthru(true)
-                    .strip_bom(true)
-                    .build(self));
+                let mut decoder = DecodeReaderBytesBuilder::new();
+                return Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(self)));
             }
         };
         bail!("{}: {problem}", self.name)

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::{ArrayFormatter, DurationFormat, FormatOptions};
@@ -81,6 +81,12 @@ impl ParquetColumn {
         if self.key_type == KeyType::Text {
             let strings = arrow_cast::cast(values, &DataType::LargeBinary)?;
             let strings = strings.as_binary::<i64>();
+            // Offsets into lines have 32 bits.
+            ensure!(
+                strings.value_data().len() <= i32::MAX as usize,
+                "{}: {BATCH_ROWS} values from here on are longer than the limit of 2 GiB",
+                place(0)
+            );
             return rows.try_for_each(|row| {
                 let visited = if self.is_uuid {
                     let uuid = Uuid::from_slice(strings.value(row))?;

@@ -67,11 +67,10 @@ impl KeyArgs {
             let parser =
                 KeyParser::new(*key_type.get_or_insert(source.key_type()), hasher.clone())?;
             source.for_each_batch(&parser, Purpose::Storing, |batch| {
-                batch.for_each_key(|digest| distinct.insert(digest));
-                Ok(())
+                batch.keys().try_for_each(|run| distinct.extend(run))
             })?;
         }
-        let digests = progress::during("counting the keys", || distinct.finish());
+        let digests = progress::during("counting the keys", || distinct.finish())?;
         Ok(KeySet { digests, key_type: key_type.unwrap_or(KeyType::Text) })
     }
 }

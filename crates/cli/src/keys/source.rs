@@ -24,13 +24,11 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// The digests of the rows that have keys.
-    pub fn for_each_key(&self, mut visit: impl FnMut(u64)) {
-        let mut start = 0;
-        for &end in self.blank.iter().chain([&self.digests.len()]) {
-            self.digests[start..end].iter().copied().for_each(&mut visit);
-            start = end + 1;
-        }
+    /// The digests of the rows that have keys, in runs between blank rows.
+    pub fn keys(&self) -> impl Iterator<Item = &[u64]> {
+        let starts = [0].into_iter().chain(self.blank.iter().map(|row| row + 1));
+        let ends = self.blank.iter().copied().chain([self.digests.len()]);
+        starts.zip(ends).map(|(start, end)| &self.digests[start..end])
     }
 }
 

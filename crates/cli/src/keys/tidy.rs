@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::str;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::exit::note;
 use crate::input::quote;
@@ -46,20 +46,19 @@ impl Tidier {
     pub(super) fn tidy<'a>(&mut self, key: &'a [u8]) -> Cow<'a, [u8]> {
         if !self.passes(key)
             && let Ok(text) = str::from_utf8(key)
+            && (text.contains(NO_BREAK_SPACE) || !is_nfc(text))
         {
-            let normal = text.nfc().collect::<String>().replace(NO_BREAK_SPACE, " ");
             if self.args.normalize {
+                let normal = text.nfc().collect::<String>().replace(NO_BREAK_SPACE, " ");
                 return self.trimmed(normal.as_bytes()).to_vec().into();
             }
-            if normal != text {
-                self.noted_lookalike = true;
-                note(format_args!(
-                    "{}: no-break spaces and separate accents make a different key, as in {}; \
-                     --normalize evens them out",
-                    self.input,
-                    quote(key)
-                ));
-            }
+            self.noted_lookalike = true;
+            note(format_args!(
+                "{}: no-break spaces and separate accents make a different key, as in {}; \
+                 --normalize evens them out",
+                self.input,
+                quote(key)
+            ));
         }
         self.trimmed(key).into()
     }

@@ -8,6 +8,9 @@ use arrow_array::*;
 use bloomline::*;
 use bloomline_arrow::{ArrowKeys, InsertArrow};
 use parquet::arrow::ArrowWriter;
+use parquet::data_type::FixedLenByteArrayType;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
 
 use crate::sandbox::Sandbox;
 
@@ -111,6 +114,25 @@ fn a_parquet_column_is_probed_in_a_filter_of_text() {
     assert_eq!(sandbox.run("check filter table --column value").ok(), "8\n9999\n");
     sandbox.run("build table --column value --as text --fpr 1e-9 -o filter").ok();
     assert_holds(&sandbox, "7\n", "007\n");
+}
+
+#[test]
+fn a_parquet_uuid_is_its_usual_text() {
+    let sandbox = Sandbox::new();
+    let schema =
+        parse_message_type("message m { required fixed_len_byte_array(16) id (UUID); }").unwrap();
+    let file = File::create(sandbox.path("table")).unwrap();
+    let mut writer = SerializedFileWriter::new(file, schema.into(), Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let bytes = 0x0011_2233_4455_6677_8899_aabb_ccdd_eeff_u128.to_be_bytes().to_vec();
+    column.typed::<FixedLenByteArrayType>().write_batch(&[bytes.into()], None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    writer.close().unwrap();
+
+    sandbox.run("build table --column id -o filter").ok();
+    assert_holds(&sandbox, "00112233-4455-6677-8899-aabbccddeeff\n", "");
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn results_keep_up_with_a_slow_pipe_and_end_quietly_when_nobody_reads() {
         let mut input = child.stdin.take().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
         write!(input, "{start}").unwrap();
-        for line in ["1,first", "2,second"] {
+        for line in if start.is_empty() { ["1", "2"] } else { ["1,a", "2,b"] } {
             writeln!(input, "{line}").unwrap();
             assert_eq!(output.next().unwrap().unwrap(), line);
         }

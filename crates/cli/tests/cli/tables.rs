@@ -71,6 +71,15 @@ fn rows_that_span_reads_are_whole() {
 }
 
 #[test]
+fn cells_of_megabytes_are_kept_whole() {
+    let long = "x".repeat(2 << 20);
+    let sandbox = with_names(&long);
+    for table in [format!("name\n{long}y\n{long}"), format!("{long},name\n\"{long}\",{long}")] {
+        assert_eq!(sandbox.pipe(table, "check names --column name -c").ok(), "1\n");
+    }
+}
+
+#[test]
 fn an_unknown_column_lists_those_present() {
     let sandbox = Sandbox::new();
     let run = |table| sandbox.pipe(table, "build --column mail -o filter");

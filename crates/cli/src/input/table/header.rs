@@ -9,6 +9,8 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// The rows among which the header is sought.
 pub(super) const ROWS_SEARCHED: usize = 100;
+/// Where rows are very long, the search ends after this much text and a few rows.
+pub(super) const BYTES_SEARCHED: usize = 1 << 20;
 
 /// A row near the top of a table, as one of the delimiters cuts it.
 pub(super) struct Candidate {

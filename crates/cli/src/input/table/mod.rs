@@ -35,7 +35,7 @@ impl TableColumn {
     /// Finds the delimiter and the header. An input that is empty gives `None`.
     pub fn open(input: Input, column: &str) -> Result<Option<Self>> {
         let name = input.name().to_owned();
-        let reader = Box::new(input.into_text()?);
+        let reader = input.into_text()?;
         let mut text = Text { reader, bytes: Vec::new(), taken: 0, ended: false };
         let candidates = text.read_top(column).with_context(|| name.clone())?;
         let found = header::naming(&candidates, column).or_else(|| header::likeliest(&candidates));
@@ -128,22 +128,25 @@ impl Text {
 
     /// Reads until the header must have come, and no further, since a pipe may be slow.
     fn read_top(&mut self, column: &str) -> Result<Vec<header::Candidate>> {
-        let (mut searched, mut line_ends, mut candidates) = (0, 0, Vec::new());
-        // Each row may end in CRLF.
-        while line_ends < 2 * header::ROWS_SEARCHED && self.read_more()? {
+        let (mut counted, mut line_ends, mut candidates) = (0, 0, Vec::new());
+        while self.read_more()? {
+            let fresh = memchr2_iter(b'\r', b'\n', &self.bytes[counted..]).count();
+            (counted, line_ends) = (self.bytes.len(), line_ends + fresh);
             ensure!(
-                searched <= MAX_LINE_BYTES,
+                counted <= MAX_LINE_BYTES,
                 "there is no header in the first {} MiB",
                 MAX_LINE_BYTES >> 20
             );
-            let fresh = memchr2_iter(b'\r', b'\n', &self.bytes[searched..]).count();
-            (searched, line_ends) = (self.bytes.len(), line_ends + fresh);
-            if fresh > 0 {
-                candidates = header::candidates(&self.bytes);
-                // The name alone in its row may be a title.
-                if header::naming(&candidates, column).is_some_and(|header| header.width > 1) {
-                    break;
-                }
+            if fresh == 0 {
+                continue;
+            }
+            candidates = header::candidates(&self.bytes);
+            // The name alone in its row may be a title, and each row may end in CRLF.
+            if header::naming(&candidates, column).is_some_and(|header| header.width > 1)
+                || line_ends >= 2 * header::ROWS_SEARCHED
+                || counted >= header::BYTES_SEARCHED && line_ends > 4
+            {
+                break;
             }
         }
         Ok(candidates)
