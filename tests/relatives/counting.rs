@@ -174,3 +174,14 @@ fn a_rate_of_four_in_a_thousand_takes_one_line_and_under_58_bits() {
         assert!(plan.bits_per_key < 58.0 && plan.lines_per_key == 1, "{plan:?}");
     }
 }
+
+#[test]
+fn small_filters_keep_the_rate_on_average() {
+    const RATE: f64 = 0.01;
+    let (strangers, mut hits) = (random_keys(0, 2_000), 0);
+    for keys in 1..=500 {
+        let builder = CountingBloomFilter::builder(0).false_positive_rate(RATE).seed(keys);
+        hits += builder.build_from(&Vec::from_iter(0..keys)).unwrap().count(&strangers);
+    }
+    assert_rate_at_most(hits, 500 * strangers.len(), RATE, "1 to 500 keys");
+}

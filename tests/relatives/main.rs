@@ -58,3 +58,29 @@ fn assert_near(found: f64, expected: f64, tolerance: f64) {
 fn sampling_error(rate: f64, count: u64) -> f64 {
     4.0 / (rate * count as f64).sqrt()
 }
+
+#[test]
+fn odd_sizes_and_rates_give_a_working_filter_or_an_error() {
+    use bloomline::*;
+
+    for keys in [0, 1, 3, usize::MAX] {
+        for rate in [0.0, f64::NAN, 1e-300, 1e-12, 0.99, 1.0] {
+            let possible = keys <= 3 && [1e-12, 0.99].contains(&rate);
+            let found = [
+                CountingBloomFilter::new(keys, rate)
+                    .map(|mut filter| filter.insert(&7) && filter.contains(&7)),
+                WindowBloomFilter::new(keys, rate)
+                    .map(|mut filter| filter.insert(&7) && filter.contains(&7)),
+                ScalableBloomFilter::builder(keys)
+                    .false_positive_rate(rate)
+                    .build_from(&[7])
+                    .map(|filter| filter.contains(&7)),
+            ];
+            assert_eq!(
+                found.map(Result::ok),
+                [possible.then_some(true); 3],
+                "{keys} keys at {rate}"
+            );
+        }
+    }
+}

@@ -87,8 +87,8 @@ impl Layout {
                 let mut present = true;
                 for section in layout.sections() {
                     let [block, pattern] = section.locate(digest);
-                    present &= layout.slots.all_counted(simd, &blocks[block as usize], pattern);
-                    layout.slots.count_up(simd, &mut blocks[block as usize], pattern);
+                    present &=
+                        layout.slots.step::<S, true>(simd, &mut blocks[block as usize], pattern);
                 }
                 present
             }
@@ -143,7 +143,12 @@ impl Layout {
 
     pub(super) fn insert_slab(&self, blocks: &mut [Line], slab: Digests<'_>) {
         for section in self.sections() {
-            section.run(self.config.engine, Add::<false>(self.slots, blocks), slab, &mut []);
+            section.run(
+                self.config.engine,
+                Count::<true, false>(self.slots, blocks),
+                slab,
+                &mut [],
+            );
         }
     }
 
@@ -154,7 +159,7 @@ impl Layout {
         words: &mut [u64],
     ) {
         section::in_any(&self.config, self.shape, words, |section, words| {
-            section.run(self.config.engine, Add::<true>(self.slots, blocks), slab, words);
+            section.run(self.config.engine, Count::<true, true>(self.slots, blocks), slab, words);
         });
     }
 
@@ -162,7 +167,7 @@ impl Layout {
         let (engine, section) =
             (self.config.engine, |index| Section::new(&self.config, self.shape, index));
         if self.shape.sections() == 1 {
-            section(0).run(engine, Take(self.slots, blocks), slab, words);
+            section(0).run(engine, Count::<false, true>(self.slots, blocks), slab, words);
         } else {
             let kernel = TakeAcross { layout: self, sections: [section(0), section(1)], blocks };
             batch::run(engine, kernel, slab, words);
@@ -197,10 +202,11 @@ impl Action for Test<'_> {
     }
 }
 
-/// Counts up and, with `REPORT`, answers whether the key was new.
-struct Add<'a, const REPORT: bool>(Slots, &'a mut [Line]);
+/// Counts up, or down if the key tests present. With `REPORT` it answers whether an insert was new,
+/// or whether a removal took place.
+struct Count<'a, const UP: bool, const REPORT: bool>(Slots, &'a mut [Line]);
 
-impl<const REPORT: bool> Action for Add<'_, REPORT> {
+impl<const UP: bool, const REPORT: bool> Action for Count<'_, UP, REPORT> {
     const ANSWERS: bool = REPORT;
     type Block = Line;
 
@@ -211,34 +217,11 @@ impl<const REPORT: bool> Action for Add<'_, REPORT> {
 
     #[inline(always)]
     fn apply<S: Simd>(&mut self, simd: S, block: usize, pattern: u64) -> bool {
-        let present = self.0.all_counted(simd, &self.1[block], pattern);
-        self.0.count_up(simd, &mut self.1[block], pattern);
-        !present
+        self.0.step::<S, UP>(simd, &mut self.1[block], pattern) != UP
     }
 }
 
-/// Counts down if the key tests present, and answers whether it did.
-struct Take<'a>(Slots, &'a mut [Line]);
-
-impl Action for Take<'_> {
-    type Block = Line;
-
-    #[inline(always)]
-    fn blocks(&self) -> &[Line] {
-        self.1
-    }
-
-    #[inline(always)]
-    fn apply<S: Simd>(&mut self, simd: S, block: usize, pattern: u64) -> bool {
-        let present = self.0.all_counted(simd, &self.1[block], pattern);
-        if present {
-            self.0.count_down(simd, &mut self.1[block], pattern);
-        }
-        present
-    }
-}
-
-/// [`Take`] for several sections. A key leaves all of them or none, so they cannot be passed one
+/// Removal from several sections. A key leaves all of them or none, so they cannot be passed one
 /// after another. Vectors locate the first two, which is all there are down to a rate of 2e-5.
 struct TakeAcross<'a> {
     layout: &'a Layout,

@@ -44,14 +44,14 @@ impl Search<'_> {
         bitmap.fill(0);
         let mut scratch = Scratch::<{ RUN * LANES }>::new();
         for tiles in self.tiles.chunks(RUN) {
-            let (run, found) = (Self { tiles, ..self }, scratch.zeroed(tiles.len() * LANES));
-            // Until the end, `found` holds the columns that a key has decided: out for `All`, in for `Any`.
-            slabs::for_each(self.config, keys, |_, slab| {
+            let (run, decided) = (Self { tiles, ..self }, scratch.zeroed(tiles.len() * LANES));
+            // A column is decided once it lacks a key, for `All`, or holds one, for `Any`.
+            slabs::for_each(self.config, keys, |start, slab| {
                 for row in 0..slab.len() {
-                    run.decide(slab.get(row), wanted, found.as_chunks_mut().0);
+                    run.decide(slab.get(row), start + row >= 2, wanted, decided.as_chunks_mut().0);
                 }
             });
-            run.report(wanted, found, bitmap);
+            run.report(wanted, decided, bitmap);
         }
     }
 
@@ -105,17 +105,29 @@ impl Search<'_> {
         )
     }
 
-    fn decide(self, digest: u64, wanted: Wanted, decided: &mut [Columns]) {
+    /// Marks the columns that a key decides. With `late`, it skips tiles that have none left.
+    fn decide(self, digest: u64, late: bool, wanted: Wanted, decided: &mut [Columns]) {
         let flip = if wanted == Wanted::All { u64::MAX } else { 0 };
         self.with_hashes(
             digest,
             #[inline(always)]
             move |hashes| {
+                // Two keys decide most tiles whole. Before that, asking costs more than it saves.
+                let is_open = |tile: &Tile, decided: &Columns| {
+                    !late || and(decided.map(|lane| !lane), tile.in_use()) != [0; LANES]
+                };
                 // Loads alone keep too few lines in flight, and take twice as long.
                 if self.is_beyond_cache {
-                    self.tiles.iter().for_each(|tile| tile.prefetch(self.body, hashes));
+                    for (tile, decided) in self.tiles.iter().zip(&*decided) {
+                        if is_open(tile, decided) {
+                            tile.prefetch(self.body, hashes);
+                        }
+                    }
                 }
                 for (tile, decided) in self.tiles.iter().zip(decided) {
+                    if !is_open(tile, decided) {
+                        continue;
+                    }
                     let holding = tile.holding(self.body, hashes);
                     let mut all = *decided;
                     for lane in 0..LANES {

@@ -43,7 +43,7 @@ impl Builder<ScalableOptions> {
     /// Keeps the filter's [size](crate::Filter::size_in_bytes) within `bytes`. The last stage is cut
     /// to fit, and once that is full, new keys are refused with [`Error::MemoryCapReached`].
     pub fn memory_cap(mut self, bytes: usize) -> Self {
-        self.options.memory_cap = if bytes == usize::MAX { u64::MAX } else { bytes as u64 };
+        self.options.memory_cap = bytes as u64;
         self
     }
 

@@ -13,7 +13,7 @@ use crate::bloom::part::Part;
 use crate::bloom::section::Section;
 use crate::config::Config;
 use crate::key::Digests;
-use crate::simd::{Line, Simd, Task};
+use crate::simd::{Line, POSITION_BITS, Simd, Task};
 use crate::sizing::{Growth, Shape, StageSize};
 use crate::storage::Scratch;
 
@@ -187,6 +187,11 @@ const RUN: usize = 2 * slabs::COMPUTED;
 
 /// Whether any of the stages holds the key. The newest come first, since they hold the most.
 fn any_holds(stages: &[Stage], config: &Config, body: &[Line], digest: u64) -> bool {
+    #[cold]
+    #[inline(never)]
+    fn confirm(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
+        kernels::probe_one(config, shape, blocks, digest)
+    }
     struct AnyHolds<'a>(&'a [Stage], &'a Config, &'a [Line], u64);
     impl Task for AnyHolds<'_> {
         type Output = bool;
@@ -194,12 +199,13 @@ fn any_holds(stages: &[Stage], config: &Config, body: &[Line], digest: u64) -> b
         fn run<S: Simd>(self, simd: S) -> bool {
             let Self(stages, config, body, digest) = self;
             for Stage { size: StageSize { shape, .. }, part } in stages.iter().rev() {
-                // The first section has the same hash in every stage, and rejects nearly all strangers.
-                let [block, pattern] = Section::new(config, *shape, 0).locate(digest);
+                // Where every lane is used, the first section has the same pattern in every stage.
+                // It rejects nearly all strangers, in so few steps that the next key's loads overlap.
+                let [block, positions] = Section::new(config, *shape, 0).locate_eight(digest);
                 let blocks = part.contents(body);
-                if simd.has_all(&blocks[block as usize], pattern)
-                    && kernels::probe_one(config, *shape, blocks, digest)
-                {
+                let rejected = shape.uses_every_lane()
+                    && !simd.has_all(&blocks[block as usize], positions & POSITION_BITS);
+                if !rejected && confirm(config, *shape, blocks, digest) {
                     return true;
                 }
             }

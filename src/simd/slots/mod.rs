@@ -93,7 +93,7 @@ impl Slots {
 
     /// Adds one to each of the pattern's counters that is not saturated.
     #[inline(always)]
-    pub(crate) fn count_up<S: Simd>(self, simd: S, line: &mut Line, pattern: u64) {
+    fn count_up<S: Simd>(self, simd: S, line: &mut Line, pattern: u64) {
         let ([slots, ones], held) = (self.select(simd, pattern), simd.lanes(line));
         *line = held.plus(slots.without(held).least(ones)).to_line();
     }
@@ -103,6 +103,23 @@ impl Slots {
     pub(crate) fn count_down<S: Simd>(self, simd: S, line: &mut Line, pattern: u64) {
         let ([slots, ones], held) = (self.select(simd, pattern), simd.lanes(line));
         *line = held.minus(slots.without(held).least(ones)).to_line();
+    }
+
+    /// Counts up, or down unless a counter is zero. Tells whether all were above zero before.
+    #[inline(always)]
+    pub(crate) fn step<S: Simd, const UP: bool>(
+        self,
+        simd: S,
+        line: &mut Line,
+        pattern: u64,
+    ) -> bool {
+        let counted = self.all_counted(simd, line, pattern);
+        if UP {
+            self.count_up(simd, line, pattern);
+        } else if counted {
+            self.count_down(simd, line, pattern);
+        }
+        counted
     }
 
     /// Bit `i` tells whether `lines[indexes[i]]` has counted all of `patterns[i]`. `None` if
@@ -169,7 +186,7 @@ pub(crate) fn nonzero_bytes(bytes: u64) -> u8 {
     (highest.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
 }
 
-/// Counting one key, outside any task. The pattern must use every lane.
+/// One key, outside any task. For counting, the pattern must use every lane.
 impl Engine {
     /// As [`Slots::all_counted`].
     #[inline(always)]
@@ -215,10 +232,8 @@ impl Engine {
         }
         self.run(Step::<false>(slots, line, pattern))
     }
-}
 
-impl Engine {
-    /// [`Slots::common_bits`] for one key, outside any task.
+    /// As [`Slots::common_bits`]. This pattern may leave lanes out.
     #[inline(always)]
     pub(crate) fn common_bits(self, slots: &Slots, line: &Line, pattern: u64) -> u8 {
         struct CommonBits<'a>(&'a Slots, &'a Line, u64);
@@ -240,19 +255,11 @@ impl Engine {
 struct Step<'a, const UP: bool>(&'a Slots, &'a mut Line, u64);
 
 impl<const UP: bool> Task for Step<'_, UP> {
-    /// Whether all the counters were above zero.
     type Output = bool;
 
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) -> bool {
-        let Self(slots, line, pattern) = self;
-        let counted = slots.all_counted(simd, line, pattern);
-        if UP {
-            slots.count_up(simd, line, pattern);
-        } else if counted {
-            slots.count_down(simd, line, pattern);
-        }
-        counted
+        self.0.step::<S, UP>(simd, self.1, self.2)
     }
 }
 
