@@ -69,6 +69,8 @@ pub const BUILD_TARGET_FEATURES: &str = env!("BLOOMLINE_TARGET_FEATURES");
 mod manual {
     #[doc = include_str!("../docs/bloom.md")]
     struct Bloom;
+    #[doc = include_str!("../docs/relatives.md")]
+    struct Relatives;
     #[doc = include_str!("../docs/storing.md")]
     struct Storing;
 }

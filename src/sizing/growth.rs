@@ -63,11 +63,14 @@ impl Growth {
         let shape_at = |keys, rate, k| shape_for(MODEL, keys, Target::Rate(rate), k);
         // At high rates the overhead leaves too little, and the stages would never end.
         let fewest_keys = if self.stages == 0 { first_keys } else { self.capacity / 2 };
-        let least = shape_at(
-            fewest_keys,
-            share,
-            KChoice { fixed: None, one_line: share >= ONE_LINE_FROM },
-        )?;
+        let k = KChoice { fixed: None, one_line: share >= ONE_LINE_FROM };
+        let least = shape_at(fewest_keys, share, k).map_err(|error| match error {
+            // The user knows the filter's rate, and not the stage's.
+            Error::RateTooLow { floor, .. } => {
+                Error::RateTooLow { rate, floor: floor * (rate / share) }
+            }
+            error => error,
+        })?;
         let mut bytes = least.bytes();
         if self.stages > 0 {
             let allowed =

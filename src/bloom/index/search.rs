@@ -69,7 +69,7 @@ impl Search<'_> {
         self.bitmap(keys, wanted, bitmap);
         let hits = answers::count_ones(self.config.engine, bitmap);
         ids.resize(hits + USUAL_HITS, 0);
-        if hits > 2 * bitmap.len() {
+        if hits > bitmap.len() {
             answers::write_rows(self.config.engine, bitmap, 0, ids);
         } else {
             write_few_ids(self.config.engine, bitmap, ids);
@@ -175,7 +175,7 @@ impl Search<'_> {
 }
 
 /// The most hits that a word of a sparse bitmap usually has.
-const USUAL_HITS: usize = 4;
+const USUAL_HITS: usize = 2;
 
 /// Writes the positions of the set bits to `ids`, which has room for [`USUAL_HITS`] more. Each word
 /// writes that many whether it has them or not, which costs less than a mispredicted branch.

@@ -21,7 +21,7 @@ use crate::{Digests, Error, Filter, Key, Keys};
 /// When its newest stage is full it adds a larger one with a lower rate, so that the rates together
 /// stay under the one asked for. A key that tests present is not added again, so repeats use no
 /// room. Each stage slows a probe: where the number of keys is known, a [`BloomFilter`] is several
-/// times faster and at most half the size.
+/// times faster, and smaller.
 ///
 /// ```
 /// use bloomline::*;
