@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use crate::batch::answers;
+use crate::batch::{answers, selection};
 use crate::config::Config;
 use crate::{Backend, Digests, Error, HashedKey, Key, KeyHasher, KeyType, Keys};
 
@@ -87,7 +87,7 @@ pub trait Filter: Probe {
     #[inline]
     #[track_caller]
     fn select<B: Keys + ?Sized>(&self, keys: &B, rows: &mut Vec<u32>) {
-        answers::select(self.config(), keys, rows, |slab, words| self.probe_slab(slab, words));
+        selection::select(self.config(), keys, rows, |slab, words| self.probe_slab(slab, words));
     }
 
     /// Keeps those of `rows` whose key may be in the filter. They may be in any order, and keep it.
@@ -96,7 +96,9 @@ pub trait Filter: Probe {
     /// If a row is not an index into `keys`.
     #[inline]
     fn refine<B: Keys + ?Sized>(&self, keys: &B, rows: &mut Vec<u32>) {
-        answers::refine(self.config(), keys, rows, |slab, words| self.probe_slab(slab, words));
+        selection::refine(self.config(), self.size_in_bytes(), keys, rows, |slab, words| {
+            self.probe_slab(slab, words)
+        });
     }
 
     /// How many of the keys may be in the filter.

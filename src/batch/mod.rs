@@ -6,6 +6,7 @@ pub(crate) mod answers;
 pub(crate) mod parallel;
 pub(crate) mod partition;
 mod pipeline;
+pub(crate) mod selection;
 pub(crate) mod slabs;
 
 pub(crate) use pipeline::{Group, Kernel, run};

@@ -8,7 +8,7 @@ use super::{BloomFilter, BloomStats};
 use crate::batch::{answers, slabs};
 use crate::config::Config;
 use crate::filter::Probe;
-use crate::simd::{LANES, LINE_BYTES, Line, Simd, bits_of};
+use crate::simd::{LANES, LINE_BYTES, Line, Simd, UNUSED_LANES};
 use crate::sizing::Shape;
 use crate::storage::{AtomicBuffer, AtomicLine, AtomicLines, Writable};
 use crate::{Digests, Error, Filter, Key, Keys};
@@ -49,15 +49,17 @@ impl AtomicBloomFilter {
 impl<S: Writable> AtomicBloomFilter<S> {
     /// Adds a key, and tells whether it was new.
     ///
-    /// "New" means that this call set one of the key's k bits. Of threads that insert the same new
-    /// key at once, at least one hears "new" and at most k do.
+    /// "New" means that this call found one of the key's bits clear. Of threads that insert the same
+    /// new key at once, at least one hears "new", and all of them may.
     #[inline]
     pub fn insert<K: Key + ?Sized>(&self, key: &K) -> bool {
         let (digest, blocks) = (key.digest(&self.config.hasher), self.storage.atomic_lines());
-        Section::all(&self.config, self.shape).fold(false, |was_new, section| {
+        let insert = |section: Section| {
             let [block, pattern] = section.locate(digest);
-            was_new | set_all(&blocks[block as usize], pattern)
-        })
+            set_all(&blocks[block as usize], pattern)
+        };
+        Section::all(&self.config, self.shape)
+            .fold(false, |was_new, section| was_new | insert(section))
     }
 
     /// Adds a batch of keys. It allocates nothing.
@@ -120,10 +122,18 @@ impl<S: AtomicLines> Probe for AtomicBloomFilter<S> {
 
     #[inline]
     fn probe_one(&self, digest: u64) -> bool {
-        Section::all(&self.config, self.shape).all(|section| {
+        #[inline(always)]
+        fn probe(section: Section, blocks: &[AtomicLine], digest: u64) -> bool {
             let [block, pattern] = section.locate(digest);
-            has_all(&self.storage.atomic_lines()[block as usize], pattern)
-        })
+            has_all(&blocks[block as usize], pattern)
+        }
+        let blocks = self.storage.atomic_lines();
+        match Section::only(&self.config, self.shape) {
+            Some(section) => probe(section, blocks, digest),
+            None => {
+                Section::all(&self.config, self.shape).all(|section| probe(section, blocks, digest))
+            }
+        }
     }
 
     #[inline(always)]
@@ -165,27 +175,45 @@ fn copy_lines(from: &[AtomicLine], to: &mut [Line]) {
 // Bits only ever go from 0 to 1, and each is within one word, so coherence alone rules out false
 // negatives. No operation needs to order anything else.
 
+/// The lane, shifted so that the pattern's bit for it is the lowest.
+#[inline(always)]
+fn shifted_lane(block: &AtomicLine, pattern: u64, lane: usize) -> u64 {
+    u64::from_le(block[lane].load(Relaxed)).wrapping_shr((pattern >> (8 * lane)) as u32)
+}
+
+/// Bit 6 of byte `i` is set if the key uses lane `i`, and its bit there is clear.
+#[inline(always)]
+fn clear_lanes(block: &AtomicLine, pattern: u64) -> u64 {
+    let mut found = 0;
+    for lane in (0..LANES).rev() {
+        found = found << 8 | shifted_lane(block, pattern, lane) & 0xff;
+    }
+    !(found << 6 | pattern) & UNUSED_LANES
+}
+
 #[inline(always)]
 fn has_all(block: &AtomicLine, pattern: u64) -> bool {
-    let (bits, mut missing) = (bits_of(pattern), 0);
-    for lane in 0..LANES {
-        missing |= bits[lane].to_le() & !block[lane].load(Relaxed);
+    if pattern & UNUSED_LANES != 0 {
+        return clear_lanes(block, pattern) == 0;
     }
-    missing == 0
+    let mut found = 1;
+    for lane in 0..LANES {
+        found &= shifted_lane(block, pattern, lane);
+    }
+    found == 1
 }
 
 #[inline(always)]
 fn set_all(block: &AtomicLine, pattern: u64) -> bool {
-    // A key that is present writes nothing, so hot keys do not pass their line from core to core.
-    if has_all(block, pattern) {
-        return false;
-    }
-    let mut was_new = false;
-    for (lane, bit) in block.iter().zip(bits_of(pattern)) {
-        let bit = bit.to_le();
-        if bit & !lane.load(Relaxed) != 0 {
-            was_new |= lane.fetch_or(bit, Relaxed) & bit == 0;
-        }
+    // Atomic writes are nearly the whole cost, so only clear bits get one. A key that is present
+    // writes nothing, and hot keys do not pass their line from core to core.
+    let mut clear = clear_lanes(block, pattern);
+    let was_new = clear != 0;
+    while clear != 0 {
+        let lane = clear.trailing_zeros() as usize / 8;
+        // Using the result would turn one instruction into a compare-and-swap loop.
+        block[lane].fetch_or(1u64.wrapping_shl((pattern >> (8 * lane)) as u32).to_le(), Relaxed);
+        clear &= clear - 1;
     }
     was_new
 }

@@ -5,7 +5,9 @@ use core::ops::Range;
 use crate::batch::{self, Group, Kernel, answers};
 use crate::config::Config;
 use crate::key::{Digests, mix, remix};
-use crate::simd::{Engine, GROUP, LANES, LINE_BYTES, POSITION_BITS, Simd, Word, cache};
+use crate::simd::{
+    Engine, GROUP, LANES, LINE_BYTES, POSITION_BITS, Simd, UNUSED_LANES, Word, cache,
+};
 use crate::sizing::Shape;
 
 /// One section of a filter (see [`Shape`]), in which each key has one block.
@@ -28,7 +30,7 @@ impl Section {
     pub(crate) fn new(config: &Config, shape: Shape, index: u32) -> Self {
         let unused_lanes = match shape.uses_every_lane() {
             true => 0,
-            false => 0x4040_4040_4040_4040u64.unbounded_shl(8 * shape.lanes_in(index)),
+            false => UNUSED_LANES.unbounded_shl(8 * shape.lanes_in(index)),
         };
         Self {
             salt: config.hasher.salt(index as usize),

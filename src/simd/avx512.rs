@@ -195,6 +195,13 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
                 picked = _mm512_xor_si512(picked, _mm512_sll_epi64(picked, _mm_cvtsi32_si128(bits)));
             }
             _mm512_movepi64_mask(picked)
+    }
+
+        fn pick_bits(self, window: u32, reach: u32, rows: &[u32; 16]) -> Option<u16> {
+            let offsets = _mm512_sub_epi32(cast(*rows), _mm512_set1_epi32(rows[0] as i32));
+            let shifted = _mm512_rorv_epi32(_mm512_set1_epi32(window as i32), offsets);
+            let too_far = _mm512_cmpgt_epu32_mask(offsets, _mm512_set1_epi32(reach as i32));
+            (too_far == 0).then_some(_mm512_test_epi32_mask(shifted, _mm512_set1_epi32(1)))
         }
 
         fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {

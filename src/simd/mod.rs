@@ -47,6 +47,9 @@ pub(crate) fn lanes_of(line: &Line) -> [u64; LANES] {
 /// The bits of a pattern that hold positions.
 pub(crate) const POSITION_BITS: u64 = 0x3f3f_3f3f_3f3f_3f3f;
 
+/// The bits of a pattern that leave lanes out.
+pub(crate) const UNUSED_LANES: u64 = 0x4040_4040_4040_4040;
+
 /// The bits that a pattern names, lane by lane. Byte `i` of a pattern is the position of a bit in
 /// lane `i`, or 64 and up to leave that lane out.
 #[inline(always)]
@@ -125,6 +128,19 @@ pub(crate) trait Simd: slots::LoadLanes {
             parities = parities << 1 | picked.count_ones() as u8 & 1;
         }
         parities
+    }
+
+    /// Bit `i` is bit `rows[i] - rows[0]` of `window`, unless any of those is past bit `reach`, which
+    /// must be below 32.
+    #[inline(always)]
+    fn pick_bits(self, window: u32, reach: u32, rows: &[u32; 16]) -> Option<u16> {
+        let (mut picked, mut furthest) = (0, 0);
+        for (bit, row) in rows.iter().enumerate() {
+            let offset = row.wrapping_sub(rows[0]);
+            furthest = offset.max(furthest);
+            picked |= (window.wrapping_shr(offset) & 1) << bit;
+        }
+        (furthest <= reach).then_some(picked as u16)
     }
 
     /// Moves the values whose bit is set in `keep` to the front, in order. What follows them is

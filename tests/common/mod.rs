@@ -55,7 +55,13 @@ pub fn assert_answers<K: Key>(filter: &impl Filter, keys: &[K], expected: &[bool
     let all = 0..keys.len() as u32;
     let dense: Vec<u32> = all.clone().filter(|row| row % 11 != 3).collect();
     let backwards = all.clone().rev().step_by(2).chain(all.clone().take(3)).collect();
-    for mut rows in [all.collect(), dense, backwards] {
+    // Dense at a glance, but with rows out of place, or with a gap.
+    let mut swapped = dense.clone();
+    if let [.., earlier, _, last] = &mut swapped[..] {
+        std::mem::swap(earlier, last);
+    }
+    let gap = all.clone().filter(|row| row % 200 < 170).collect();
+    for mut rows in [all.collect(), dense, backwards, swapped, gap] {
         let kept: Vec<u32> = rows.iter().copied().filter(|&row| expected[row as usize]).collect();
         filter.refine(keys, &mut rows);
         assert!(rows == kept, "refine: {case}");

@@ -1,5 +1,7 @@
 //! Seeded keys. Member `i` is computed from `i`, so that billions need no memory.
 
+use std::cell::Cell;
+
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -43,12 +45,42 @@ pub fn for_each_batch(count: usize, mut visit: impl FnMut(&[u64])) {
 /// There are enough to reach all over the table, so that a large one cannot be served from the
 /// cache, and few enough to leave a small one in it.
 pub fn probes(bytes: usize, members: usize, hit_rate: f64) -> Vec<u64> {
+    mixture(batch_for(bytes), members, hit_rate)
+}
+
+fn batch_for(bytes: usize) -> usize {
+    (bytes / 32).clamp(1 << 14, 1 << 21)
+}
+
+fn mixture(count: usize, members: usize, hit_rate: f64) -> Vec<u64> {
     let mut rng = SmallRng::seed_from_u64(1);
     let probe = |index| match rng.random_bool(hit_rate) {
         true => member(rng.random_range(0..members)),
         false => stranger(index),
     };
-    (0..(bytes / 32).clamp(1 << 14, 1 << 21)).map(probe).collect()
+    (0..count).map(probe).collect()
+}
+
+/// Batches like [`probes`], but a different one each time. A branch predictor learns one short batch
+/// by heart, and then makes a filter that branches look several times faster than it is.
+pub struct Batches {
+    pool: Vec<u64>,
+    /// The keys in a batch.
+    pub length: usize,
+    served: Cell<usize>,
+}
+
+impl Batches {
+    pub fn new(bytes: usize, members: usize, hit_rate: f64) -> Self {
+        let length = batch_for(bytes);
+        Self { pool: mixture(length.max(1 << 20), members, hit_rate), length, served: Cell::new(0) }
+    }
+
+    /// A fresh copy, which is in the cache as a batch that was just decoded would be.
+    pub fn next(&self) -> Vec<u64> {
+        let batch = self.served.replace(self.served.get() + 1) % (self.pool.len() / self.length);
+        self.pool[batch * self.length..][..self.length].to_vec()
+    }
 }
 
 /// Writes the text of 8 to 60 bytes that stands for a key.

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::tile::{Columns, Tile, and, slice_hash};
-use crate::batch::{WORD_BITS, answers, slabs, words_for};
+use crate::batch::{WORD_BITS, answers, selection, slabs, words_for};
 use crate::config::Config;
 use crate::key::Keys;
 use crate::simd::{Engine, LANES, Line};
@@ -70,7 +70,7 @@ impl Search<'_> {
         let hits = answers::count_ones(self.config.engine, bitmap);
         ids.resize(hits + USUAL_HITS, 0);
         if hits > bitmap.len() {
-            answers::write_rows(self.config.engine, bitmap, 0, ids);
+            selection::write_rows(self.config.engine, bitmap, 0, ids);
         } else {
             write_few_ids(self.config.engine, bitmap, ids);
         }

@@ -103,14 +103,18 @@ fn backends(
 ) -> anyhow::Result<()> {
     let forced = Backend::available().map(|backend| filter.clone().with_backend(backend));
     let forced: Vec<BloomFilter> = forced.collect::<Result<_, _>>()?;
-    let mut race =
-        Race::new("backends", "batch probe, 10% hits", filter.size_in_bytes(), keys.len());
+    let bytes = filter.size_in_bytes();
+    let batches = keys::Batches::new(bytes, keys_in(bytes), 0.1);
+    let mut race = Race::new("backends", "batch probe, 10% hits", bytes, batches.length);
     for filter in &forced {
-        enter_probe(&mut race, filter.backend().name(), filter, keys);
+        let probe = |keys: Vec<u64>| (filter.count(&keys), keys);
+        let rate = measured_rate(|keys| filter.count(keys));
+        race.enter_prepared(filter.backend().name(), || batches.next(), probe).rate(rate);
     }
     for (name, peer) in peers {
+        let probe = |keys: Vec<u64>| (peer.borrow_mut().count(0, &keys), keys);
         let rate = measured_rate(|keys| peer.borrow_mut().count(0, keys));
-        race.enter(name, || peer.borrow_mut().count(0, keys)).rate(rate);
+        race.enter_prepared(name, || batches.next(), probe).rate(rate);
     }
     race.run(report);
 

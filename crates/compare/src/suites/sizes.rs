@@ -40,16 +40,16 @@ pub fn run(report: &mut Report) -> anyhow::Result<()> {
         }
 
         for (hit_rate, case) in [(0.0, "0% hits"), (0.1, "10% hits"), (1.0, "100% hits")] {
-            let keys = &keys::probes(bytes, members, hit_rate);
-            let mut race = Race::new("batch probe", case, bytes, keys.len());
+            let batches = &keys::Batches::new(bytes, members, hit_rate);
+            let mut race = Race::new("batch probe", case, bytes, batches.length);
             for (name, calls, peer, rate) in &contenders {
                 if hit_rate == 1.0 {
-                    let found = peer.borrow_mut().count(0, keys);
-                    anyhow::ensure!(found == keys.len(), "{name} gave a false negative");
+                    let found = peer.borrow_mut().count(0, &batches.next());
+                    anyhow::ensure!(found == batches.length, "{name} gave a false negative");
                 }
                 for call in 0..*calls {
-                    let row = race.enter(name, move || peer.borrow_mut().count(call, keys));
-                    row.false_positive_rate = *rate;
+                    let probe = move |keys: Vec<u64>| (peer.borrow_mut().count(call, &keys), keys);
+                    race.enter_prepared(name, || batches.next(), probe).false_positive_rate = *rate;
                 }
             }
             race.run(report);
