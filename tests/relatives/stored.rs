@@ -25,8 +25,8 @@ macro_rules! stored_kind {
             }
 
             #[test]
-            fn it_loads() {
-                let stored = build().to_bytes();
+            fn the_golden_file_loads_and_is_rebuilt() {
+                let stored = golden(concat!(stringify!($name), ".bloom"), &build().to_bytes());
                 assert_eq!(Kind::of(&stored).unwrap(), Kind::$kind);
                 let loaded = $type::from_bytes(&stored).unwrap();
                 assert_same(&loaded, &build());
