@@ -28,6 +28,7 @@ pub use bloom::AtomicBloomFilter;
 pub use bloom::{BloomFilter, BloomOptions, BloomStats};
 pub use bloom::{BloomIndex, IndexOptions, IndexStats};
 pub use bloom::{CountingBloomFilter, CountingOptions, CountingStats, TinyCountingFilter};
+pub use bloom::{ParquetFilter, ParquetHash, ParquetOptions, ParquetValue};
 pub use bloom::{RangeFilter, RangeOptions};
 pub use bloom::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]
@@ -46,7 +47,9 @@ pub use format::Map;
 pub use format::{Kind, Load, Stored, View};
 pub use key::{ByHash, Digests, HashedKey, Key, KeyHasher, KeyType, Keys, KeysBy};
 pub use key::{BytePrefix, PrefixLengths};
-pub use net::{Flow, MacAddr, UndirectedFlow};
+pub use net::{
+    Address, Flow, MacAddr, Prefix, PrefixOptions, PrefixSet, PrefixStats, UndirectedFlow,
+};
 pub use simd::Backend;
 pub use sizing::{Classic, Plan, Planner};
 #[cfg(atomic_words)]

@@ -5,6 +5,7 @@ mod atomic;
 mod blocked;
 mod counting;
 mod index;
+mod parquet;
 mod part;
 mod range;
 mod scalable;
@@ -18,6 +19,7 @@ pub use atomic::AtomicBloomFilter;
 pub use blocked::{BloomFilter, BloomOptions, BloomStats};
 pub use counting::{CountingBloomFilter, CountingOptions, CountingStats, TinyCountingFilter};
 pub use index::{BloomIndex, IndexOptions, IndexStats};
+pub use parquet::{ParquetFilter, ParquetHash, ParquetOptions, ParquetValue};
 pub use range::{RangeFilter, RangeOptions};
 pub use scalable::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]

@@ -17,7 +17,27 @@ detect_and_enter!(Avx2, Avx2(()), ["avx2", "bmi1", "bmi2", "lzcnt", "popcnt"]);
 pub(crate) struct Word4(__m256i);
 
 impl Avx2 {
+    /// AVX-512F implies AVX2, and its detection covers the other features of this set.
+    #[inline(always)]
+    pub(super) fn within<const VBMI: bool>(_proof: super::avx512::Avx512<VBMI>) -> Self {
+        Self(())
+    }
+
     intrinsics! {
+        /// Bit `i` tells whether `missing[i]` is zero.
+        pub(super) fn which_are_zero(self, missing: [__m256i; GROUP]) -> u8 {
+            // A saturating pack keeps zero apart from non-zero, so it merges two keys in one step.
+            let [a, b, c, d, e, f, g, h] = missing;
+            let halves = _mm256_packs_epi32(
+                _mm256_packs_epi32(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)),
+                _mm256_packs_epi32(_mm256_packs_epi32(e, f), _mm256_packs_epi32(g, h)),
+            );
+            let per_key =
+                _mm_or_si128(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
+            let found = _mm_cmpeq_epi16(per_key, _mm_setzero_si128());
+            _mm_movemask_epi8(_mm_packs_epi16(found, found)) as u8
+        }
+
         /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
         fn wanted(self, pattern: u64) -> [__m256i; 2] {
             let (one, pattern) = (_mm256_set1_epi64x(1), _mm256_set1_epi64x(pattern as i64));
@@ -75,16 +95,7 @@ impl Simd for Avx2 {
             for key in 0..GROUP {
                 missing[key] = self.missing(&lines[indexes[key] as usize], patterns[key]);
             }
-            // A saturating pack keeps zero apart from non-zero, so it merges two keys in one step.
-            let [a, b, c, d, e, f, g, h] = missing;
-            let halves = _mm256_packs_epi32(
-                _mm256_packs_epi32(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)),
-                _mm256_packs_epi32(_mm256_packs_epi32(e, f), _mm256_packs_epi32(g, h)),
-            );
-            let per_key =
-                _mm_or_si128(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
-            let found = _mm_cmpeq_epi16(per_key, _mm_setzero_si128());
-            _mm_movemask_epi8(_mm_packs_epi16(found, found)) as u8
+            self.which_are_zero(missing)
         }
 
         fn nth_one(self, word: u64, rank: u32) -> u64 {

@@ -18,6 +18,7 @@ mod fields;
 mod portable;
 mod scalar;
 mod slots;
+pub(crate) mod split_block;
 mod word;
 
 pub use backend::Backend;
@@ -81,7 +82,7 @@ pub(crate) trait Task {
 }
 
 /// The operations of one instruction set. All sets give the same results.
-pub(crate) trait Simd: slots::LoadLanes {
+pub(crate) trait Simd: slots::LoadLanes + split_block::SplitBlocks {
     /// The widest run of 64-bit numbers that this set hashes at a profit.
     type Word: Word;
 

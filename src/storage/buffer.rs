@@ -98,6 +98,13 @@ impl Lines for Buffer {
     }
 }
 
+impl AsRef<[u8]> for Buffer {
+    #[inline(always)]
+    fn as_ref(&self) -> &[u8] {
+        self.lines().as_flattened()
+    }
+}
+
 impl Clone for Buffer {
     /// # Panics
     /// If the memory cannot be allocated.

@@ -28,6 +28,10 @@ impl<const N: usize> Scratch<N> {
     /// Lends `count` zeros, or `N` if that is fewer.
     #[inline(always)]
     pub(crate) fn zeroed(&mut self, count: usize) -> &mut [u64] {
-        self.fill((0..count).map(|_| 0))
+        // Not through `fill`, whose fold may stay a call that stores one word at a time.
+        let slots = &mut self.0[..count.min(N)];
+        slots.fill(MaybeUninit::new(0));
+        // SAFETY: the line above initialised these slots.
+        unsafe { core::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len()) }
     }
 }

@@ -50,3 +50,28 @@ fn batch_calls_and_plans_do_not_allocate() {
         assert_eq!(ALLOCATIONS.get(), before);
     }
 }
+
+#[test]
+fn bursts_of_packets_and_parquet_batches_do_not_allocate() {
+    use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+    let address = |n: u32| match n % 2 {
+        0 => IpAddr::from(Ipv4Addr::from_bits(n)),
+        _ => Ipv6Addr::from_bits(n.into()).into(),
+    };
+    let addresses: Vec<_> = (0..1000).map(address).collect();
+    let flow =
+        |&address: &IpAddr| Flow::new((address, 1).into(), (address, 2).into(), 6).undirected();
+    let list = PrefixSet::from_prefixes(&addresses[..100]).unwrap();
+    let (mut flows, mut column) =
+        (BloomFilter::new(1000, 0.01).unwrap(), ParquetFilter::new(1000, 0.01).unwrap());
+    let (mut bitmap, mut rows) = ([0; 16], Vec::with_capacity(addresses.len()));
+
+    let before = ALLOCATIONS.get();
+    list.contains_batch(&addresses, &mut bitmap);
+    list.select(&addresses, &mut rows);
+    flows.test_and_insert_batch(&KeysBy::new(&addresses, flow), &mut bitmap);
+    column.insert_batch(&rows);
+    assert_eq!(column.count(&rows), 100);
+    assert_eq!(ALLOCATIONS.get(), before);
+}

@@ -2,6 +2,8 @@
 
 mod calls;
 mod column;
+mod parquet;
+mod prefixes;
 mod rates;
 mod relatives;
 mod sizes;
@@ -21,6 +23,8 @@ pub const SUITES: &[(&str, &str, Run)] = &[
     ("strings", "Probing strings of 8 to 60 bytes", strings::run),
     ("column", "Building from one whole column, on one thread and on all", column::run),
     ("storage", "Views, mapped files, loading, union and statistics", storage::run),
+    ("parquet", "Parquet's split-block filter, with its XXH64", parquet::run),
+    ("prefixes", "Bursts of addresses against a million prefixes, and new flows", prefixes::run),
     ("threads", "The atomic and shared filters", threads::run),
     ("counting", "The counting filter against crates that can remove", relatives::counting::run),
     ("ancestors", "A 4 KiB counting filter against Servo's", relatives::ancestors::run),

@@ -1,0 +1,10 @@
+//! Parquet's split-block filter.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../reference/parquet.rs"]
+mod reference;
+
+mod calls;
+mod sizing;
+mod stored;
