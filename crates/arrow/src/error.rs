@@ -40,6 +40,35 @@ pub enum Error {
         /// The length of the array.
         len: usize,
     },
+    /// The Parquet file has no leaf column of this index.
+    #[cfg(feature = "parquet")]
+    #[error("the file has no column number {0}")]
+    NoSuchColumn(usize),
+    /// A column chunk places its Bloom filter outside the file.
+    #[cfg(feature = "parquet")]
+    #[error("the Bloom filter's offset or length lies outside the file")]
+    FilterOutsideFile,
+    /// One row group's Bloom filter could not be read.
+    #[cfg(feature = "parquet")]
+    #[error("row group {row_group}: {cause}")]
+    RowGroup {
+        /// Its index.
+        row_group: usize,
+        /// What went wrong.
+        cause: Box<Error>,
+    },
+    /// A stored filter could not be used.
+    #[cfg(feature = "parquet")]
+    #[error(transparent)]
+    Filter(#[from] bloomline::Error),
+    /// The Parquet file could not be read.
+    #[cfg(feature = "parquet")]
+    #[error(transparent)]
+    Parquet(#[from] parquet::errors::ParquetError),
+    /// The values could not be converted to the column's type.
+    #[cfg(feature = "parquet")]
+    #[error(transparent)]
+    Cast(#[from] ArrowError),
 }
 
 impl From<Error> for ArrowError {

@@ -24,6 +24,8 @@ mod error;
 mod filter;
 mod key_type;
 mod keys;
+#[cfg(feature = "parquet")]
+pub mod parquet;
 
 pub use decimal::wide_digest as decimal_digest;
 pub use error::Error;
