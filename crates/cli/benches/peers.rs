@@ -3,17 +3,17 @@
 //! `cargo bench -p bloomline-cli --bench peers -- --help` lists the options. It needs GNU `time`, and
 //! leaves out a peer that is not installed.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Instant;
+mod timing;
 
-use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 use bloomline::KeyHasher;
 use clap::{Parser, ValueEnum};
 
-const TOOL: &str = env!("CARGO_BIN_EXE_bloomline");
+use timing::{Run, TOOL, is_installed, time};
 
 #[derive(Parser)]
 struct Options {
@@ -82,12 +82,6 @@ impl Job {
     }
 }
 
-struct Run {
-    seconds: f64,
-    cpu_seconds: f64,
-    peak_megabytes: f64,
-}
-
 fn main() -> Result<()> {
     let options = Options::parse();
     let temporary = tempfile::tempdir()?;
@@ -125,14 +119,6 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn is_installed(program: &str) -> bool {
-    let found = Command::new(program).arg("--version").stdin(Stdio::null()).output().is_ok();
-    if !found {
-        eprintln!("{program} is not installed");
-    }
-    found
-}
-
 /// Lines of 12 to 27 bytes that look like mail addresses.
 fn write_input(job: Job, lines: u64, folder: &Path) -> Result<PathBuf> {
     let path = folder.join(format!("{job:?}-{lines}.txt"));
@@ -152,25 +138,4 @@ fn write_input(job: Job, lines: u64, folder: &Path) -> Result<PathBuf> {
         file.persist(&path)?;
     }
     Ok(path)
-}
-
-/// One run, from a file on standard input to `/dev/null`.
-fn time(command: &[String], input: &Path, folder: &Path) -> Result<Run> {
-    // So that every command finds the input in the page cache.
-    io::copy(&mut File::open(input)?, &mut io::sink())?;
-    let mut timed = Command::new("time");
-    timed.args(["-f", "%U %S %M"]).args(command).current_dir(folder);
-    // Bytes, not characters, which is awk at its fastest.
-    timed.env("LC_ALL", "C").stdin(File::open(input)?).stdout(Stdio::null());
-    let started = Instant::now();
-    let output = timed.output().context("cannot run GNU time")?;
-    let seconds = started.elapsed().as_secs_f64();
-    let messages = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{command:?} failed: {messages}");
-    let figures = messages.lines().last().unwrap_or_default().split(' ').map(str::parse);
-    let figures: Vec<f64> = figures.collect::<Result<_, _>>()?;
-    let [user, system, kibibytes] = figures[..] else {
-        anyhow::bail!("GNU time printed {messages}")
-    };
-    Ok(Run { seconds, cpu_seconds: user + system, peak_megabytes: kibibytes * 1024.0 / 1e6 })
 }

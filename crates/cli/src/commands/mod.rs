@@ -8,6 +8,8 @@ mod completions;
 mod dedup;
 mod info;
 mod merge;
+mod packets;
+mod parquet;
 mod plan;
 mod update;
 
@@ -44,6 +46,8 @@ enum Command {
     Info(info::Args),
     Plan(plan::Args),
     Bench(bench::Args),
+    Parquet(parquet::Args),
+    Packets(packets::Args),
     Completions(completions::Args),
 }
 
@@ -59,6 +63,8 @@ impl Cli {
             Command::Info(args) => info::run(args),
             Command::Plan(args) => plan::run(args),
             Command::Bench(args) => bench::run(args),
+            Command::Parquet(args) => parquet::run(args),
+            Command::Packets(args) => packets::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

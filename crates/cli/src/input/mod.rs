@@ -1,6 +1,6 @@
 //! Reading users' files.
 
-mod columns;
+pub mod columns;
 mod lines;
 mod parquet;
 mod read_ahead;
@@ -15,7 +15,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::ProgressBar;
 use same_file::Handle;
 
-pub use self::parquet::ParquetColumn;
+pub use self::parquet::{ParquetColumn, seekable};
 pub use lines::{LineReader, Lines};
 pub use read_ahead::read_ahead;
 pub use table::TableColumn;

@@ -108,7 +108,7 @@ impl ParquetColumn {
 }
 
 /// Parquet is read from its end, so a pipe is first copied to a temporary file.
-fn seekable(mut input: Input) -> Result<File> {
+pub fn seekable(mut input: Input) -> Result<File> {
     if input.file.get_ref().metadata()?.is_file() {
         return Ok(input.file.into_inner());
     }

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use bloomline::{KeyHasher, KeyType};
 
 use distinct::Distinct;
-pub use parse::KeyParser;
+pub use parse::{KeyParser, Value};
 pub use source::{Batch, Purpose, Source};
 use tidy::TidyArgs;
 

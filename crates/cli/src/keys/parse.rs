@@ -6,6 +6,7 @@ use std::str;
 use anyhow::{Result, anyhow, ensure};
 use arrow_array::timezone::Tz;
 use arrow_array::types::{Date32Type, Decimal256Type, DecimalType};
+use arrow_buffer::{IntervalMonthDayNano, i256};
 use arrow_cast::parse::{
     Parser, parse_decimal, parse_interval_month_day_nano, string_to_datetime,
     string_to_time_nanoseconds,
@@ -60,7 +61,13 @@ impl KeyParser {
         if self.key_type == KeyType::Text {
             return Ok(self.hasher.bytes(text));
         }
-        let value = str::from_utf8(text.trim_ascii()).ok().and_then(|text| self.value(text));
+        Ok(self.value(text)?.digest(&self.hasher))
+    }
+
+    /// The value, for any type but text.
+    #[inline]
+    pub fn value(&self, text: &[u8]) -> Result<Value> {
+        let value = str::from_utf8(text.trim_ascii()).ok().and_then(|text| self.parse(text));
         value.ok_or_else(|| {
             anyhow!(
                 "{} is not a key of type {}, such as {}",
@@ -83,49 +90,83 @@ impl KeyParser {
         (f64::from(narrow) != wide && is_its_spelling()).then(|| narrow.digest(&self.hasher))
     }
 
-    /// Times count nanoseconds modulo 2^64, as the keys of Arrow columns do.
-    fn value(&self, text: &str) -> Option<u64> {
-        let hasher = &self.hasher;
+    #[inline]
+    fn parse(&self, text: &str) -> Option<Value> {
         Some(match self.key_type {
             KeyType::Integer => match text.parse::<i64>() {
-                Ok(integer) => integer.digest(hasher),
-                Err(_) if text.starts_with('-') => text.parse::<i128>().ok()?.digest(hasher),
-                Err(_) => text.parse::<u128>().ok()?.digest(hasher),
+                Ok(integer) => Value::Signed(integer.into()),
+                Err(_) if text.starts_with('-') => Value::Signed(text.parse().ok()?),
+                Err(_) => Value::Unsigned(text.parse().ok()?),
             },
-            KeyType::Float => text.parse::<f64>().ok()?.digest(hasher),
-            KeyType::Address => text.parse::<IpAddr>().ok()?.digest(hasher),
+            KeyType::Float => Value::Float(text.parse().ok()?),
+            KeyType::Address => Value::Address(text.parse().ok()?),
             KeyType::Boolean => match text.to_ascii_lowercase().as_str() {
-                "true" | "t" | "1" => true.digest(hasher),
-                "false" | "f" | "0" => false.digest(hasher),
+                "true" | "t" | "1" => Value::Boolean(true),
+                "false" | "f" | "0" => Value::Boolean(false),
                 _ => return None,
             },
             KeyType::Decimal => {
                 let scale = scale_of(text)?;
                 let digits =
                     parse_decimal::<Decimal256Type>(text, Decimal256Type::MAX_PRECISION, scale);
-                bloomline_arrow::decimal_digest(digits.ok()?, scale, hasher)
+                Value::Decimal { digits: digits.ok()?, scale }
             }
-            KeyType::Date => Date32Type::parse(text)?.digest(hasher),
-            KeyType::Time => string_to_time_nanoseconds(text).ok()?.digest(hasher),
+            KeyType::Date => Value::Date(Date32Type::parse(text)?),
+            KeyType::Time => Value::Time(string_to_time_nanoseconds(text).ok()?),
             KeyType::Timestamp | KeyType::Instant => {
                 let time = string_to_datetime(&self.utc, text).ok()?;
-                let whole = time.timestamp().wrapping_mul(NANOSECONDS_PER_SECOND);
-                whole.wrapping_add(time.timestamp_subsec_nanos().into()).digest(hasher)
+                let whole = i128::from(time.timestamp()) * i128::from(NANOSECONDS_PER_SECOND);
+                Value::Timestamp(whole + i128::from(time.timestamp_subsec_nanos()))
             }
             // A bare number would be read as months, which nobody means.
             KeyType::Duration | KeyType::Interval if text.parse::<f64>().is_ok() => return None,
             KeyType::Duration => {
                 let span =
                     parse_interval_month_day_nano(text).ok().filter(|span| span.months == 0)?;
-                let days = i64::from(span.days).wrapping_mul(NANOSECONDS_PER_DAY);
-                days.wrapping_add(span.nanoseconds).digest(hasher)
+                let days = i128::from(span.days) * i128::from(NANOSECONDS_PER_DAY);
+                Value::Duration(days + i128::from(span.nanoseconds))
             }
-            KeyType::Interval => {
-                let span = parse_interval_month_day_nano(text).ok()?;
-                (span.months, span.days, span.nanoseconds).digest(hasher)
-            }
+            KeyType::Interval => Value::Interval(parse_interval_month_day_nano(text).ok()?),
             _ => return None,
         })
+    }
+}
+
+/// A value that was read from text. Dates count days, and times count nanoseconds.
+pub enum Value {
+    Signed(i128),
+    Unsigned(u128),
+    Float(f64),
+    Address(IpAddr),
+    Boolean(bool),
+    Decimal { digits: i256, scale: i8 },
+    Date(i32),
+    Time(i64),
+    Timestamp(i128),
+    Duration(i128),
+    Interval(IntervalMonthDayNano),
+}
+
+impl Key for Value {
+    #[inline]
+    fn digest(&self, hasher: &KeyHasher) -> u64 {
+        match *self {
+            Self::Signed(integer) => integer.digest(hasher),
+            Self::Unsigned(integer) => integer.digest(hasher),
+            Self::Float(float) => float.digest(hasher),
+            Self::Address(address) => address.digest(hasher),
+            Self::Boolean(boolean) => boolean.digest(hasher),
+            Self::Decimal { digits, scale } => {
+                bloomline_arrow::decimal_digest(digits, scale, hasher)
+            }
+            Self::Date(days) => days.digest(hasher),
+            Self::Time(nanoseconds) => nanoseconds.digest(hasher),
+            // Modulo 2^64, as the keys of Arrow columns are.
+            Self::Timestamp(nanoseconds) | Self::Duration(nanoseconds) => {
+                (nanoseconds as i64).digest(hasher)
+            }
+            Self::Interval(span) => (span.months, span.days, span.nanoseconds).digest(hasher),
+        }
     }
 }
 
