@@ -1,13 +1,11 @@
-//! The one builder, and the writer that sizes a filter after seeing its keys.
+//! The one builder.
 
-use alloc::vec::Vec;
 use core::fmt;
 
-use crate::batch::slabs;
 use crate::config::Config;
 use crate::simd::Engine;
 use crate::sizing::Target;
-use crate::{Backend, Error, Key, KeyHasher, KeyType, Keys};
+use crate::{Backend, Error, KeyHasher, KeyType};
 
 /// Settings for a new filter. Each kind's `builder` function makes one, and `O` holds the options
 /// that only that kind has.
@@ -15,7 +13,7 @@ use crate::{Backend, Error, Key, KeyHasher, KeyType, Keys};
 /// The size comes from whichever of [`false_positive_rate`](Self::false_positive_rate),
 /// [`bits_per_key`](Self::bits_per_key) and [`bytes`](Self::bytes) was called last. The default is
 /// a rate of 1%.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[must_use]
 pub struct Builder<O> {
     pub(crate) keys: u64,
@@ -62,14 +60,6 @@ impl<O> Builder<O> {
         Self { key_type: Some(key_type), ..self }
     }
 
-    /// A writer, which collects keys and then sizes the filter for as many as it saw. The number of
-    /// keys given to the builder is ignored.
-    pub fn writer(self) -> Result<Writer<O>, Error> {
-        let config = self.config(|| 0.0)?;
-        let builder = self.seed(config.hasher.seed());
-        Ok(Writer { builder, config, digests: Vec::new() })
-    }
-
     /// The builder for `keys` keys, or for its own number if that is larger.
     pub(crate) fn with_room_for(&self, keys: usize) -> Self
     where
@@ -99,70 +89,17 @@ impl<O> Builder<O> {
     }
 }
 
-/// Collects keys whose number is not known in advance, at 8 bytes each. `finish` builds the filter.
-///
-/// ```
-/// use bloomline::*;
-///
-/// let mut writer = BloomFilter::builder(0).false_positive_rate(0.001).writer()?;
-/// for row in 0..5_000 {
-///     writer.insert(&format!("row {row}"));
-/// }
-/// let filter = writer.finish()?;
-/// assert!(filter.contains("row 17"));
-/// assert_eq!(filter.planned_keys(), 5_000);
-/// # Ok::<(), Error>(())
-/// ```
-#[derive(Clone)]
-pub struct Writer<O> {
-    builder: Builder<O>,
-    config: Config,
-    digests: Vec<u64>,
-}
-
-impl<O> Writer<O> {
-    /// Adds a key. One that repeats the key before it, as in sorted input, takes no memory.
-    #[inline]
-    pub fn insert<K: Key + ?Sized>(&mut self, key: &K) {
-        let digest = key.digest(&self.config.hasher);
-        push_unless_repeated(&mut self.digests, digest);
-    }
-
-    /// Adds a batch of keys.
-    pub fn insert_batch<B: Keys + ?Sized>(&mut self, keys: &B) {
-        slabs::for_each(&self.config, keys, |_, slab| {
-            for row in 0..slab.len() {
-                push_unless_repeated(&mut self.digests, slab.get(row));
-            }
-        });
-    }
-
-    /// The hasher of the filter to come.
-    pub fn hasher(&self) -> &KeyHasher {
-        &self.config.hasher
-    }
-
-    /// The builder, with its seed fixed, and the digests, which may still hold repeats.
-    pub(crate) fn into_parts(self) -> (Builder<O>, Vec<u64>) {
-        (Builder { keys: self.digests.len() as u64, ..self.builder }, self.digests)
-    }
-}
-
-#[inline]
-fn push_unless_repeated(digests: &mut Vec<u64>, digest: u64) {
-    if digests.last() != Some(&digest) {
-        digests.push(digest);
-    }
-}
-
-impl<O, K: Key> Extend<K> for Writer<O> {
-    fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
-        keys.into_iter().for_each(|key| self.insert(&key));
-    }
-}
-
-impl<O> fmt::Debug for Writer<O> {
+/// Leaves the seed out, as [`KeyHasher`] does.
+impl<O: fmt::Debug> fmt::Debug for Builder<O> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Writer").field("keys", &self.digests.len()).finish_non_exhaustive()
+        let mut fields = formatter.debug_struct("Builder");
+        fields
+            .field("keys", &self.keys)
+            .field("target", &self.target)
+            .field("options", &self.options);
+        fields
+            .field("backend", &self.backend)
+            .field("key_type", &self.key_type)
+            .finish_non_exhaustive()
     }
 }

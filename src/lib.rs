@@ -21,6 +21,7 @@ mod net;
 mod simd;
 mod sizing;
 mod storage;
+mod writer;
 
 pub use any::AnyFilter;
 #[cfg(atomic_words)]
@@ -34,7 +35,7 @@ pub use bloom::{ScalableBloomFilter, ScalableOptions, ScalableStats};
 #[cfg(shared_files)]
 pub use bloom::{SharedBloomFilter, SharedBloomReader};
 pub use bloom::{WindowBloomFilter, WindowOptions, WindowStats};
-pub use builder::{Builder, Writer};
+pub use builder::Builder;
 pub use choice::{Choice, Needs};
 pub use error::Error;
 pub use filter::Filter;
@@ -59,6 +60,7 @@ pub use storage::Mapped;
 #[cfg(shared_files)]
 pub use storage::SharedFile;
 pub use storage::{Buffer, Storage};
+pub use writer::Writer;
 
 /// The target that the library was compiled for, for benchmark reports.
 pub const BUILD_TARGET: &str = env!("BLOOMLINE_TARGET");

@@ -52,6 +52,11 @@ impl Bins {
         super::run(engine, Scatter { binning, slots, cursors, overflow }, slab, &mut []);
     }
 
+    /// The slots in all the bins.
+    pub(crate) fn slots(&self) -> usize {
+        self.capacity * self.cursors.len()
+    }
+
     pub(crate) fn bin(&self, bin: usize) -> &[u64] {
         &bytemuck::cast_slice(self.slots.lines())[bin * self.capacity..self.cursors[bin][0]]
     }

@@ -148,6 +148,12 @@ impl<S: AtomicLines> Filter for AtomicBloomFilter<S> {
     }
 }
 
+impl<S: Writable, K: Key> Extend<K> for AtomicBloomFilter<S> {
+    fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
+        slabs::for_each_of(&self.config, keys, |slab| self.insert_batch(&slab));
+    }
+}
+
 impl From<BloomFilter> for AtomicBloomFilter {
     fn from(BloomFilter { config, shape, storage }: BloomFilter) -> Self {
         Self { config, shape, storage: AtomicBuffer::new(storage) }

@@ -61,14 +61,11 @@ impl Section {
         self.first_block as usize..self.first_block as usize + self.blocks as usize
     }
 
-    /// The section for keys that are known to fall in these of its blocks, counting from the first
-    /// of them.
-    pub(crate) fn part(self, blocks: Range<usize>) -> Self {
-        Self {
-            first_block: (blocks.start as u64).wrapping_neg(),
-            footprint: blocks.len() * LINE_BYTES,
-            ..self
-        }
+    /// The section, counting blocks from its own number `first`, for keys that fall there or later.
+    /// If they all fall within `cached` blocks that are in the cache, the pipeline need not prefetch.
+    pub(crate) fn part(self, first: usize, cached: Option<usize>) -> Self {
+        let footprint = cached.map_or(self.footprint, |blocks| blocks * LINE_BYTES);
+        Self { first_block: (first as u64).wrapping_neg(), footprint, ..self }
     }
 
     /// The key's block among the filter's, and its [pattern](crate::simd::bits_of) there.

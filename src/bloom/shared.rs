@@ -63,6 +63,10 @@ impl SharedBloomFilter {
     /// Unlike [`clear`](Self::clear), it happens all at once. Other handles keep working on the old
     /// file, and are [stale](Self::is_stale) until they [`reopen`](Self::reopen).
     pub fn reset(&mut self) -> Result<(), Error> {
+        // Another process may have put a file of another shape there, which its users rely on.
+        if self.is_stale()? && self.storage.path.exists() {
+            self.reopen()?;
+        }
         file::replace(&self.storage.path, |file| write_empty(file, &self.config, self.shape))?;
         self.reopen()
     }
@@ -72,7 +76,7 @@ impl SharedBloomFilter {
         Ok(self.storage.flush()?)
     }
 
-    /// Asks the system to write the inserts so far, and does not wait.
+    /// Asks the system to write the inserts so far, and does not wait. Linux does that unasked.
     pub fn flush_async(&self) -> Result<(), Error> {
         Ok(self.storage.flush_async()?)
     }
@@ -95,8 +99,9 @@ impl<const WRITABLE: bool> AtomicBloomFilter<SharedFile<WRITABLE>> {
 
     /// [Saves](Stored::save) a [`snapshot`](Self::snapshot) as an ordinary, checksummed filter file.
     pub fn save_snapshot(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        if self.storage.is_at(path.as_ref()).unwrap_or(false) {
-            return Err(Error::InvalidArgument("a snapshot cannot replace its own live file"));
+        // Opening anything but a regular file could block.
+        if path.as_ref().is_file() && SharedBloomReader::attach(path.as_ref()).is_ok() {
+            return Err(Error::InvalidArgument("a snapshot cannot replace a live file"));
         }
         self.snapshot()?.save(path)
     }

@@ -1,5 +1,6 @@
 //! The ways to make a compact filter, and the choice of its fingerprints' width.
 
+use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 use super::filter::whole_rate;
@@ -11,7 +12,8 @@ use crate::config::Config;
 use crate::simd::LINE_BYTES;
 use crate::sizing::{Target, collision_rate, rate_budget};
 use crate::storage::Buffer;
-use crate::{Builder, Digests, Error, Key, Keys, Writer};
+use crate::writer::FromDigests;
+use crate::{Builder, Digests, Error, Key, Keys};
 
 /// The options that only a compact filter's [`Builder`] has.
 #[derive(Clone, Copy, Debug)]
@@ -91,11 +93,14 @@ impl Builder<CompactOptions<QuotientLayout>> {
     }
 }
 
-impl<L: Layout> Writer<CompactOptions<L>> {
-    /// The filter, which holds each distinct key once and is sized for them.
-    pub fn finish(self) -> Result<CompactFilter<L>, Error> {
-        let (mut builder, digests) = self.into_parts();
-        builder.keys = 0;
+impl<L: Layout> FromDigests for CompactOptions<L> {
+    type Filter = CompactFilter<L>;
+
+    fn check(builder: &Builder<Self>) -> Result<(), Error> {
+        builder.blueprint().map(drop)
+    }
+
+    fn build(builder: Builder<Self>, digests: Vec<u64>) -> Result<Self::Filter, Error> {
         L::build(&builder.blueprint()?, Source::Set(digests))
     }
 }

@@ -27,6 +27,11 @@ pub(crate) fn create_unless_present(
     write: impl FnOnce(&mut File) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let path = resolve(path)?;
+    // Racers take turns where the folder can be locked, or each would reserve a whole file's space.
+    let _turn = File::open(folder_of(&path)).inspect(|folder| _ = folder.lock());
+    if path.exists() {
+        return Ok(());
+    }
     match prepare(&path, write)?.0.persist_noclobber(&path) {
         Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => {
             Err(failed.error.into())
@@ -75,9 +80,10 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// Makes the rename itself survive a power cut. Only Unix can open a folder to sync it.
+/// Makes the rename itself survive a power cut. That takes a folder that can be opened, which
+/// rules out Windows and folders that may be written but not read.
 fn sync_folder(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder_of(path))?.sync_all() } else { Ok(()) }
+    File::open(folder_of(path)).map_or(Ok(()), |folder| folder.sync_all())
 }
 
 /// Fills `buffer` unless the reader ends first, and returns the bytes read.

@@ -32,14 +32,10 @@ impl<const WRITABLE: bool> SharedFile<WRITABLE> {
 
     /// Whether the path now names another file, or none.
     pub(crate) fn is_replaced(&self) -> io::Result<bool> {
-        match self.is_at(&self.path) {
+        match self.path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(true),
-            same => Ok(!same?),
+            found => found.map(|metadata| (metadata.dev(), metadata.ino()) != self.identity),
         }
-    }
-
-    pub(crate) fn is_at(&self, path: &std::path::Path) -> io::Result<bool> {
-        path.metadata().map(|metadata| (metadata.dev(), metadata.ino()) == self.identity)
     }
 
     pub(crate) fn flush(&self) -> io::Result<()> {

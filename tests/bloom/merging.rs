@@ -47,13 +47,22 @@ fn a_mismatch_is_named_and_changes_nothing() {
 fn folding_keeps_keys_and_rate_and_wastes_little() {
     let strangers = random_keys(2, 400_000);
     for (planned, rate) in [(1_000_000, 0.01), (777_777, 0.1), (500_000, 1e-4), (9_000, 0.01)] {
-        for count in [0, 10, 700, planned / 11] {
+        for count in [0, 10, 700, planned / 11, planned / 4] {
             let keys = random_keys(1, count);
             let builder = BloomFilter::builder(planned).false_positive_rate(rate).seed(3);
             let mut filter = builder.build_from(&keys).unwrap();
             filter.fold_to_rate(rate).unwrap();
             assert_eq!(filter.count(&keys), count);
             assert_rate_at_most(filter.count(&strangers), strangers.len(), rate, (planned, count));
+            filter.extend(random_keys(3, (filter.planned_keys() as usize).saturating_sub(count)));
+            // The keys that fill it up land unevenly in so few blocks.
+            let rate_when_full = rate * (1.0 + 40.0 / (filter.size_in_bytes() as f64).sqrt());
+            assert_rate_at_most(
+                filter.count(&strangers),
+                strangers.len(),
+                rate_when_full,
+                (planned, count),
+            );
             let ideal = Planner::new().keys(count as u64).false_positive_rate(rate).plan().unwrap();
             assert!(
                 filter.size_in_bytes() as u64 <= 5 * ideal.bytes / 2 + 128,

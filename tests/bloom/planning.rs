@@ -141,6 +141,17 @@ fn the_writer_sizes_for_distinct_keys() {
     }
     let nothing = builder.clone().writer().unwrap().finish().unwrap();
     assert!(nothing.size_in_bytes() == 64 && !nothing.contains(&0));
+    assert!(builder.clone().k(65).writer().is_err() && builder.clone().bytes(10).writer().is_err());
+    // The rate is possible for the distinct keys, and not for the rows.
+    assert_eq!(
+        BloomFilter::from_keys((0..3000).map(|row| row % 100), 1e-16).unwrap().planned_keys(),
+        100
+    );
+    let mut repetitive = builder.clone().writer().unwrap();
+    repetitive.extend((0..1_000_000).map(|row| row % 1000));
+    let held: usize =
+        format!("{repetitive:?}").replace(|c: char| !c.is_ascii_digit(), "").parse().unwrap();
+    assert!(held <= 4096 && repetitive.finish().unwrap().planned_keys() == 1000, "{held}");
     assert!(builder.false_positive_rate(2.0).writer().is_err());
     assert_eq!(BloomFilter::from_keys(&keys, 0.001).unwrap().count(&keys), keys.len());
 }

@@ -74,9 +74,15 @@ fn reset_leaves_old_handles_working_but_stale() {
     resetter.insert("after");
     assert!(!resetter.is_stale().unwrap() && !resetter.contains("before"));
     assert!(old.is_stale().unwrap() && old.contains("before") && !old.contains("after"));
+    assert!(old.save_snapshot(&path).is_err());
     old.reopen().unwrap();
     assert!(!old.is_stale().unwrap() && old.contains("after"));
 
     fs::remove_file(&path).unwrap();
     assert!(old.is_stale().unwrap() && old.reopen().is_err() && old.contains("after"));
+
+    // A stale handle resets the file that is there now, whatever its shape.
+    let larger = SharedBloomFilter::open_or_create(&path, 50_000, 0.01).unwrap();
+    resetter.reset().unwrap();
+    assert!(larger.is_stale().unwrap() && resetter.size_in_bytes() == larger.size_in_bytes());
 }

@@ -1,10 +1,13 @@
 //! The ways to make a Bloom filter.
 
+use alloc::vec::Vec;
+
 use super::BloomFilter;
 use crate::config::Config;
 use crate::sizing::{self, BlockModel, KChoice, Shape};
 use crate::storage::Buffer;
-use crate::{Builder, Error, Key, Keys, Writer};
+use crate::writer::FromDigests;
+use crate::{Builder, Error, Key, Keys};
 
 /// The options that only a Bloom filter's [`Builder`] has.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,20 +77,23 @@ impl Builder<BloomOptions> {
     }
 }
 
-impl Writer<BloomOptions> {
-    /// The filter, sized for the distinct keys among those added.
-    pub fn finish(self) -> Result<BloomFilter, Error> {
-        let (mut builder, mut digests) = self.into_parts();
+impl FromDigests for BloomOptions {
+    type Filter = BloomFilter;
+
+    fn check(builder: &Builder<Self>) -> Result<(), Error> {
+        builder.blueprint().map(drop)
+    }
+
+    fn build(builder: Builder<Self>, mut digests: Vec<u64>) -> Result<BloomFilter, Error> {
         // Sorting costs many builds, so first see from a filter's fill whether keys repeat at all.
-        let filter = builder.build_from(&digests)?;
-        let distinct = filter.stats().estimated_keys;
-        if distinct.is_finite() && distinct >= 0.95 * digests.len() as f64 {
-            return Ok(filter);
+        if let Ok(filter) = builder.build_from(&digests) {
+            let distinct = filter.stats().estimated_keys;
+            if distinct.is_finite() && distinct >= 0.95 * digests.len() as f64 {
+                return Ok(filter);
+            }
         }
-        drop(filter);
         digests.sort_unstable();
         digests.dedup();
-        builder.keys = digests.len() as u64;
         builder.build_from(&digests)
     }
 }

@@ -85,7 +85,9 @@ impl Sorter {
     /// Sorts keys until a bin is full or they run out.
     pub(super) fn fill<B: Keys + ?Sized>(&mut self, config: &Config, regions: Regions, keys: &B) {
         while self.next_row < self.rows.end && self.bins.overflow().is_empty() {
-            let end = self.rows.end.min(self.next_row + slabs::IN_PLACE);
+            // Overflow is inserted on one thread, so a step must be small beside the bins.
+            let step = (self.bins.slots() / 8).clamp(1, slabs::IN_PLACE);
+            let end = self.rows.end.min(self.next_row + step);
             slabs::for_each_in(config, keys, self.next_row..end, |_, slab| {
                 regions.sort(config, &mut self.bins, slab);
             });
@@ -112,7 +114,7 @@ impl Regions {
         // A region shares the cache with the next one, and with the keys that stream past.
         let cached = cache::l2_bytes() / 8 / LINE_BYTES;
         let each = cached.min(blocks.div_ceil(4 * threads)).max(blocks / MOST_BINS * 2);
-        Self { section: section.part(0..blocks), shift: each.ilog2() }
+        Self { section: section.part(0, None), shift: each.ilog2() }
     }
 
     pub(super) fn blocks_each(self) -> usize {
@@ -136,9 +138,11 @@ impl Regions {
         region: &mut [Line],
     ) {
         let first = index << self.shift;
-        let part = self.section.part(first..first + region.len());
         let keys: usize = sorters.iter().map(|sorter| sorter.bins.bin(index).len()).sum();
-        let stride = (region.len() * GROUP).div_ceil(keys.max(1)).min(GROUP);
+        // With few keys to a block, reading the whole region would be waste, so each is prefetched.
+        let is_streamed = keys >= 2 * region.len();
+        let part = self.section.part(first, is_streamed.then_some(region.len()));
+        let stride = if is_streamed { (region.len() * GROUP).div_ceil(keys) } else { 0 };
         let mut next = region.len();
         for sorter in sorters {
             let digests = sorter.bins.bin(index);

@@ -2,7 +2,6 @@
 
 use super::BloomFilter;
 use crate::Error;
-use crate::simd::{LINE_BYTES, Line};
 use crate::sizing::{self, BlockModel, Shape, Target};
 use crate::storage::{Buffer, Lines, Storage};
 
@@ -36,21 +35,18 @@ impl BloomFilter {
     pub(super) fn combine<S: Storage>(
         &mut self,
         other: &BloomFilter<S>,
-        operation: impl Fn(u8, u8) -> u8,
+        operation: impl Fn(u64, u64) -> u64,
     ) {
-        let (ours, theirs) = (self.storage.lines_mut(), other.storage.lines());
-        self.config.engine.vectorize(
-            #[inline(always)]
-            || {
-                for (ours, theirs) in ours.iter_mut().zip(theirs) {
-                    combine_line(ours, theirs, &operation);
-                }
-            },
+        self.config.engine.combine_lanes(
+            self.storage.lines_mut(),
+            other.storage.lines(),
+            operation,
         );
     }
 
     /// Shrinks an oversized filter, by halves, for as long as its current false-positive rate stays
-    /// at or below `rate`. It keeps every key. If it shrinks, it then promises that rate.
+    /// at or below `rate`. It keeps every key. If it shrinks, it then promises that rate, up to its new
+    /// [`planned_keys`](crate::Filter::planned_keys).
     ///
     /// ```
     /// use bloomline::*;
@@ -82,7 +78,12 @@ impl BloomFilter {
         }
         if let Some(mut folded) = best {
             folded.config.promised_rate = rate;
-            folded.config.planned_keys = sizing::most_keys(BlockModel::BLOOM, folded.shape, rate);
+            // An uneven fold sets bits that no key did, so the model no longer says what room is left.
+            let room = match self.shape.section_blocks.is_multiple_of(folded.shape.section_blocks) {
+                true => sizing::most_keys(BlockModel::BLOOM, folded.shape, rate),
+                false => self.stats().estimated_keys as u64,
+            };
+            folded.config.planned_keys = room.min(self.config.planned_keys);
             *self = folded;
         }
         Ok(())
@@ -110,7 +111,7 @@ impl BloomFilter {
                             (whole, part) = (whole + 1, part - new_count);
                         }
                         for old in &old[first..whole as usize + usize::from(part > 0)] {
-                            combine_line(block, old, |new, old| new | old);
+                            *block = core::array::from_fn(|byte| block[byte] | old[byte]);
                         }
                     }
                 },
@@ -118,13 +119,4 @@ impl BloomFilter {
         }
         Ok(Self { config: self.config.clone(), shape, storage })
     }
-}
-
-#[inline(always)]
-fn combine_line(ours: &mut Line, theirs: &Line, operation: impl Fn(u8, u8) -> u8) {
-    let (mut combined, theirs) = (*ours, *theirs);
-    for byte in 0..LINE_BYTES {
-        combined[byte] = operation(combined[byte], theirs[byte]);
-    }
-    *ours = combined;
 }

@@ -174,6 +174,7 @@ impl<S> fmt::Debug for BloomFilter<S> {
     }
 }
 
+/// Keys go in a thousand at a time. If the iterator panics, the last of them are not inserted.
 impl<K: Key> Extend<K> for BloomFilter {
     fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
         let Self { config, shape, storage } = self;

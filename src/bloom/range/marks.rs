@@ -11,8 +11,18 @@ use crate::KeyHasher;
 /// Levels, from single buckets up to quarters of all 2^64.
 pub(super) const LEVELS: u32 = 32;
 
+/// Levels 1 and 2 are not used. Ranges that overlap can mark a bucket on every level, and those two
+/// would nearly double the marks.
+const FIRST_COARSE_LEVEL: u32 = 3;
+
+/// The most marks that ranges over so many distinct buckets can leave: one for each bucket, and three
+/// for each 64, each 256, and so on.
+pub(super) fn most_marks(buckets: u64) -> u64 {
+    buckets.saturating_add(buckets / 16)
+}
+
 /// A false positive on a coarse node would be wrong about all its buckets at once, so it takes three
-/// marks. That is still fewer than its buckets would.
+/// marks.
 pub(super) fn marks_on(level: u32) -> u32 {
     if level == 0 { 1 } else { 3 }
 }
@@ -71,13 +81,15 @@ impl Span {
         Self { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 
-    /// The level and number of each node in the exact cover: at most six on a level.
+    /// The level and number of each node in the exact cover: at most 126 buckets, and six on each
+    /// coarse level.
     pub(super) fn cover(self) -> impl Iterator<Item = (u32, u64)> {
         let mut next = Some(self.first);
         core::iter::from_fn(move || {
             let first = next.filter(|&first| first <= self.last)?;
             let fitting_bits = (self.last - first).checked_add(1).map_or(64, u64::ilog2);
             let level = (first.trailing_zeros().min(fitting_bits) / 2).min(LEVELS - 1);
+            let level = if level < FIRST_COARSE_LEVEL { 0 } else { level };
             next = first.checked_add(1 << (2 * level));
             Some((level, node_of(first, level)))
         })

@@ -21,8 +21,8 @@ use crate::{Digests, Error, Filter, Key, Keys, KeysBy};
 /// Remembers ranges of `u64` positions by the buckets that they touch, and tells whether another
 /// range may overlap any.
 ///
-/// Size it in buckets: a range counts as the buckets that it touches, but never as more than 600,
-/// however huge. A probe that touches `n` buckets errs at up to `n` times the filter's rate. One that
+/// Size it in buckets: count each that any range touches once, and a huge range as 650.
+/// A probe that touches `n` buckets errs at up to `n` times the filter's rate. One that
 /// touches more than 4,096, between the lowest and the highest stored, answers yes without looking.
 ///
 /// As a [`Filter`], its keys are single positions.
@@ -242,6 +242,13 @@ impl<S: Storage> Contents for RangeFilter<S> {
 }
 
 serde_as_stored_bytes!(RangeFilter);
+
+impl Extend<u64> for RangeFilter {
+    fn extend<I: IntoIterator<Item = u64>>(&mut self, positions: I) {
+        let config = self.config().clone();
+        slabs::for_each_of(&config, positions, |slab| self.insert_batch(&slab));
+    }
+}
 
 impl<S: Storage, T: Storage> PartialEq<RangeFilter<T>> for RangeFilter<S> {
     fn eq(&self, other: &RangeFilter<T>) -> bool {
