@@ -98,7 +98,7 @@ impl<B: Binning> Kernel<2> for Scatter<'_, B> {
         if slot < *end {
             *next = slot + 1;
             self.slots[slot] = digest;
-            cache::prefetch(self.slots, slot + 2 * LANES);
+            cache::prefetch_to_l2(self.slots, slot + 2 * LANES);
         } else {
             spill(self.overflow, digest);
         }

@@ -74,9 +74,9 @@ impl Digests<'_> {
     #[inline(always)]
     pub(crate) fn prefetch(self, row: usize) {
         match self {
-            Self::U64(digests) => cache::prefetch(digests, row),
-            Self::U32(digests) => cache::prefetch(digests, row),
-            Self::I32(digests) => cache::prefetch(digests, row),
+            Self::U64(digests) => cache::prefetch_to_l2(digests, row),
+            Self::U32(digests) => cache::prefetch_to_l2(digests, row),
+            Self::I32(digests) => cache::prefetch_to_l2(digests, row),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The sizes of this CPU's caches, and prefetching into them.
 
+#[cfg(x86_vectors)]
+use core::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Bytes of second-level cache. Beyond it, prefetching pays.
@@ -33,7 +35,11 @@ fn remembered(known: &AtomicUsize, level: u8, typical: usize) -> usize {
 
 #[cfg(all(x86_vectors, not(target_env = "sgx")))]
 fn ask_cpu(level: u8) -> Option<usize> {
-    let cache = raw_cpuid::CpuId::new().get_cache_parameters()?.find(|c| c.level() == level)?;
+    const ZEN_5: u8 = 0x1a;
+    let cpu = raw_cpuid::CpuId::new();
+    let is_amd = cpu.get_vendor_info()?.as_str() == "AuthenticAMD";
+    FIRST_LEVEL_IS_FASTER.store(is_amd && cpu.get_feature_info()?.family_id() >= ZEN_5, Relaxed);
+    let cache = cpu.get_cache_parameters()?.find(|c| c.level() == level)?;
     let set_bytes = cache.associativity() * cache.coherency_line_size();
     Some(set_bytes * cache.physical_line_partitions() * cache.sets())
 }
@@ -43,17 +49,31 @@ fn ask_cpu(_level: u8) -> Option<usize> {
     None
 }
 
-/// Starts loading `items[index]` into the second-level cache. Any index is safe.
-///
-/// Not the first level: it has fewer miss buffers, which then limit the lines in flight.
+/// Starts loading `items[index]`, which is one of many at random places. Any index is safe.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+    #[cfg(x86_vectors)]
+    if FIRST_LEVEL_IS_FASTER.load(Relaxed) {
+        // SAFETY: a prefetch never faults and reads nothing that the program can see, and the target
+        // has SSE.
+        return unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast()) };
+    }
+    prefetch_to_l2(items, index);
+}
+
+/// On most CPUs the first-level cache has too few miss buffers, which then limit the lines in flight.
+/// Zen 5 has enough, and probes memory a sixth faster that way. Set when the cache sizes are learnt.
+#[cfg(x86_vectors)]
+static FIRST_LEVEL_IS_FASTER: core::sync::atomic::AtomicBool =
+    core::sync::atomic::AtomicBool::new(false);
+
+/// Starts loading `items[index]` into the second-level cache. Any index is safe.
+#[inline(always)]
+pub(crate) fn prefetch_to_l2<T>(items: &[T], index: usize) {
     let address = items.as_ptr().wrapping_add(index);
     #[cfg(x86_vectors)]
-    // SAFETY: a prefetch never faults and reads nothing that the program can see, and the target
-    // has SSE.
+    // SAFETY: as in `prefetch`.
     unsafe {
-        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
     #[cfg(target_arch = "aarch64")]

@@ -179,7 +179,7 @@ impl Action for SetAndReadOn<'_> {
     fn apply_group<S: Simd>(&mut self, _: S, _: &[u64; GROUP], _: &[u64; GROUP]) -> Option<u8> {
         let end = (self.next + self.stride).min(2 * self.blocks().len());
         while self.next < end {
-            cache::prefetch(self.set.blocks(), self.next);
+            cache::prefetch_to_l2(self.set.blocks(), self.next);
             self.next += 1;
         }
         None
