@@ -43,7 +43,9 @@ const NULL_DIGEST: u64 = 0x6e75_6c6c_6e75_6c6c;
 /// ```
 #[derive(Clone, Debug)]
 pub struct ArrowKeys<'a> {
-    columns: Vec<KeyColumn<'a>>,
+    /// Apart from the others, so that a key of one column allocates nothing.
+    first: KeyColumn<'a>,
+    others: Vec<KeyColumn<'a>>,
     key_type: Option<KeyType>,
     nulls_equal: bool,
 }
@@ -53,6 +55,12 @@ struct KeyColumn<'a> {
     array: &'a dyn Array,
     /// Absent unless some row is null.
     nulls: Option<NullBuffer>,
+}
+
+impl<'a> KeyColumn<'a> {
+    fn new(array: &'a dyn Array) -> Self {
+        Self { array, nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0) }
+    }
 }
 
 impl<'a> ArrowKeys<'a> {
@@ -75,19 +83,22 @@ impl<'a> ArrowKeys<'a> {
     }
 
     fn from_arrays(arrays: impl IntoIterator<Item = &'a dyn Array>) -> Result<Self, Error> {
-        let (mut columns, mut key_type) = (Vec::<KeyColumn>::new(), None);
+        let mut arrays = arrays.into_iter();
+        let first = arrays.next().ok_or(Error::NoColumns)?;
+        let (mut key_type, mut others) = (key_type_of(first.data_type())?, Vec::new());
         for array in arrays {
-            let own = key_type_of(array.data_type())?;
-            key_type = Some(key_type.map_or(own, |_| Some(KeyType::Composite)));
-            if let Some(first) = columns.first().map(|first| first.array.len())
-                && first != array.len()
-            {
-                return Err(Error::UnequalLengths { first, other: array.len() });
+            key_type_of(array.data_type())?;
+            if array.len() != first.len() {
+                return Err(Error::UnequalLengths { first: first.len(), other: array.len() });
             }
-            let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
-            columns.push(KeyColumn { array, nulls });
+            key_type = Some(KeyType::Composite);
+            others.push(KeyColumn::new(array));
         }
-        Ok(Self { columns, key_type: key_type.ok_or(Error::NoColumns)?, nulls_equal: false })
+        Ok(Self { first: KeyColumn::new(first), others, key_type, nulls_equal: false })
+    }
+
+    fn columns(&self) -> impl Iterator<Item = &KeyColumn<'a>> {
+        std::iter::once(&self.first).chain(&self.others)
     }
 
     /// Whether a null equals a null, as in `IS NOT DISTINCT FROM`. Say the same when you insert
@@ -99,7 +110,7 @@ impl<'a> ArrowKeys<'a> {
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.columns[0].array.len()
+        self.first.array.len()
     }
 
     /// Whether there are no rows.
@@ -114,7 +125,7 @@ impl<'a> ArrowKeys<'a> {
 
     /// Marks as null the rows that match nothing, if there are any.
     pub fn unmatchable(&self) -> Option<NullBuffer> {
-        let columns = self.columns.iter().filter(|_| !self.nulls_equal);
+        let columns = self.columns().filter(|_| !self.nulls_equal);
         columns.fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls.as_ref()))
     }
 
@@ -129,10 +140,8 @@ impl<'a> ArrowKeys<'a> {
 
     /// The array's own buffer, if that holds the digest of every row that can match.
     pub(crate) fn in_place(&self) -> Option<Digests<'a>> {
-        match &self.columns[..] {
-            [only] if only.nulls.is_none() || !self.nulls_equal => in_place(only.array),
-            _ => None,
-        }
+        let has_null_keys = self.nulls_equal && self.first.nulls.is_some();
+        in_place(self.first.array).filter(|_| self.others.is_empty() && !has_null_keys)
     }
 
     /// Lends the digests of all rows, a slab at a time, with the number of the slab's first row.
@@ -163,7 +172,7 @@ impl<'a> ArrowKeys<'a> {
 
     /// Prepares to digest about `wanted` rows.
     pub(crate) fn slabs<'s>(&'s self, wanted: usize, hasher: &'s KeyHasher) -> Slabs<'s> {
-        let columns = self.columns.iter().map(|column| {
+        let columns = self.columns().map(|column| {
             let nulls = column.nulls.as_ref().filter(|_| self.nulls_equal);
             (digester(column.array, wanted, hasher), nulls)
         });
