@@ -21,11 +21,12 @@ pub fn read(path: &Path) -> Result<PrefixSet> {
 
 /// The first column is the entry. Comments, and other columns, may be in any encoding.
 fn read_line(line: &[u8], prefixes: &mut Vec<Prefix>) -> Result<()> {
-    let content = &line[..memchr::memchr2(b'#', b';', line).unwrap_or(line.len())];
+    // In a comment too, where it would hide the entries after it.
     ensure!(
-        !content.trim_ascii().contains(&b'\r'),
+        !line.trim_ascii().contains(&b'\r'),
         "a carriage return is in the middle of the line; convert it with tr '\\r' '\\n'"
     );
+    let content = &line[..memchr::memchr2(b'#', b';', line).unwrap_or(line.len())];
     let content = String::from_utf8_lossy(content);
     // A byte-order mark turns up within a list that was joined from several.
     let separates = |c: char| c.is_whitespace() || matches!(c, ',' | '|' | '"' | '\'' | '\u{feff}');
@@ -75,7 +76,7 @@ fn parse_entry(entry: &str) -> Result<Prefix> {
             bail!("{entry}: a leading zero could mean octal; leave it out");
         }
         if !address.contains(['.', ':']) {
-            bail!("{entry}: {cause}; if this line is a title or a header, start it with #");
+            bail!("{entry}: {cause}; put the address first on a line, or start a heading with #");
         }
         bail!("{entry}: {cause}")
     })

@@ -60,7 +60,8 @@ fn a_bad_line_is_an_error_with_its_number_and_cause() {
     for (line, cause) in [
         ("192.0.2.256", "\"192.0.2.256\": not an IPv4 or IPv6 address"),
         ("bad-host.example", "not an IPv4 or IPv6 address"),
-        ("ip,count", "start it with #"),
+        ("ip,count", "start a heading with #"),
+        ("# old\r192.0.2.1", "carriage return"),
         ("192.0.2.0/33", "from 0 to 32"),
         ("192.000.002.001", "octal"),
         ("192.0.2.0/255.0.255.0", "ones, then zeros"),
