@@ -60,11 +60,12 @@ impl Fields {
         value.times(value.splat(self.ones))
     }
 
-    /// The top bit of each field that is zero.
+    /// The top bit of the first field that is zero, if any is. Higher bits mean nothing.
     #[inline(always)]
-    pub(super) fn zeros<W: Word>(self, word: W) -> W {
-        let (tops, rest) = (word.splat(self.tops), word.splat(self.tops - self.ones));
-        word.and(rest).plus(rest).or(word).and(tops).xor(tops)
+    pub(super) fn first_zero<W: Word>(self, word: W) -> W {
+        word.minus(word.splat(self.ones))
+            .and(word.xor(word.splat(u64::MAX)))
+            .and(word.splat(self.tops))
     }
 
     /// The top bit of each field that is less in `word` than in `bound`.

@@ -60,6 +60,11 @@ impl Avx2 {
 impl Simd for Avx2 {
     type Word = Word4;
 
+    #[inline(never)]
+    fn apart<T: Task>(self, task: T) -> T::Output {
+        self.enter(task)
+    }
+
     intrinsics! {
         fn load(self, values: &[u64]) -> Word4 {
             Word4(_mm256_loadu_si256(values[..4].as_ptr().cast()))

@@ -112,6 +112,11 @@ impl<const VBMI: bool> Avx512<VBMI> {
 impl<const VBMI: bool> Simd for Avx512<VBMI> {
     type Word = Word8;
 
+    #[inline(never)]
+    fn apart<T: Task>(self, task: T) -> T::Output {
+        self.without_vbmi().enter(task)
+    }
+
     intrinsics! {
         fn load(self, values: &[u64]) -> Word8 {
             Word8(_mm512_loadu_si512(values[..8].as_ptr().cast()))
@@ -286,8 +291,16 @@ impl Word for Word8 {
         fn read_fields(self, bytes: &[u8]) -> Self {
             let last = self.splat(bytes.len().checked_sub(8).unwrap() as u64);
             let firsts = _mm512_min_epu64(self.shift_right(3).0, last.0);
-            // No index is past the start of the last eight bytes.
-            let words = _mm512_i64gather_epi64::<1>(firsts, bytes.as_ptr().cast());
+            let firsts: [u64; 8] = cast(firsts);
+            // Eight merging loads take half the time of a gather on Zen 5.
+            let mut words = _mm512_setzero_si512();
+            for (lane, first) in firsts.iter().enumerate() {
+                // No index is past the start of the last eight bytes. As in `lines_at`, it is read
+                // from memory.
+                let word = bytes.as_ptr().add(core::ptr::read_volatile(first) as usize);
+                let lanes = if lane == 0 { !0 } else { opaque(1 << lane) as u8 };
+                words = _mm512_mask_set1_epi64(words, lanes, word.cast::<i64>().read_unaligned());
+            }
             Self(_mm512_srlv_epi64(words, self.and(self.splat(7)).0))
         }
 

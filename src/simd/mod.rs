@@ -86,6 +86,13 @@ pub(crate) trait Simd: slots::LoadLanes + split_block::SplitBlocks {
     /// The widest run of 64-bit numbers that this set hashes at a profit.
     type Word: Word;
 
+    /// Runs a task out of line, with this set's scalar instructions. It is for a kernel's long and rare paths,
+    /// which are then compiled once and not at each place where the pipeline applies a key.
+    #[inline(never)]
+    fn apart<T: Task>(self, task: T) -> T::Output {
+        task.run(self)
+    }
+
     /// The first [`Word::WIDTH`] values.
     fn load(self, values: &[u64]) -> Self::Word;
 

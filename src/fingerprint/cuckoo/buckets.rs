@@ -11,10 +11,14 @@ use crate::fingerprint::change::Update;
 use crate::fingerprint::layout::Refusal;
 use crate::fingerprint::lookup::Lookup;
 use crate::key::{GOLDEN_RATIO, remix};
-use crate::simd::{Simd, Word};
+use crate::simd::{FIELD_BITS, Simd, Word};
 
 /// Fingerprints in a bucket.
 pub(super) const SLOTS: u32 = 4;
+
+/// The widest fingerprints of which one load gives a bucket. That starts on a whole byte or, if the
+/// width is odd, perhaps on a half.
+const NARROW: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Buckets {
@@ -29,12 +33,7 @@ pub(super) struct Buckets {
 
 impl Buckets {
     pub(super) fn new(count: u32, width: u32) -> Self {
-        let together = match width {
-            // A bucket starts on a whole byte or, if the width is odd, perhaps on a half.
-            ..=16 => SLOTS,
-            17..=28 => SLOTS / 2,
-            _ => 1,
-        };
+        let together = if width <= NARROW { SLOTS } else { (FIELD_BITS / width).min(SLOTS / 2) };
         Self { count, width, part: together * width, fields: Fields::new(width, together) }
     }
 
@@ -70,7 +69,7 @@ impl Buckets {
     }
 
     #[inline(always)]
-    fn get(&self, table: &[u8], bucket: u64, place: u32) -> u64 {
+    pub(super) fn get(&self, table: &[u8], bucket: u64, place: u32) -> u64 {
         bits::read(table, self.position(bucket) + u64::from(place)) & bits::low(self.width)
     }
 
@@ -85,7 +84,8 @@ impl Buckets {
     pub(super) fn find(&self, table: &[u8], bucket: u64, value: u64) -> u32 {
         let (position, wanted) = (self.position(bucket), self.fields.repeat(value));
         let in_part = |start: u32, otherwise: u32| {
-            let equal = self.fields.zeros(bits::read(table, position + u64::from(start)) ^ wanted);
+            let equal =
+                self.fields.first_zero(bits::read(table, position + u64::from(start)) ^ wanted);
             select_unpredictable(
                 equal == 0,
                 otherwise,
@@ -105,21 +105,74 @@ impl Buckets {
         held.as_flattened().iter().filter(|&&held| held == fingerprint).count() as u32
     }
 
+    /// Whether one load gives a whole bucket, as it does at rates down to about 1e-4.
+    #[inline(always)]
+    fn is_narrow(&self) -> bool {
+        self.width <= NARROW
+    }
+
     /// Not zero where either bucket has the fingerprint.
     #[inline(always)]
     fn matches<W: Word>(&self, table: &[u8], [first, second, fingerprint]: [W; 3]) -> W {
-        let (wanted, step) = (self.fields.repeat(fingerprint), first.splat(self.part.into()));
-        let (mut first, mut second) = (self.position(first), self.position(second));
-        let (mut equal, mut left) = (first.splat(0), self.end());
-        loop {
-            equal = equal.or(self.fields.zeros(first.read_fields(table).xor(wanted)));
-            equal = equal.or(self.fields.zeros(second.read_fields(table).xor(wanted)));
-            left -= self.part;
-            if left == 0 {
-                return equal;
+        let wanted = self.fields.repeat(fingerprint);
+        let (first, second) = (self.position(first), self.position(second));
+        let mut equal = self.matches_at(table, [first, second], wanted);
+        if !self.is_narrow() {
+            let mut start = self.part;
+            while start < self.end() {
+                let step = first.splat(start.into());
+                equal =
+                    equal.or(self.matches_at(table, [first.plus(step), second.plus(step)], wanted));
+                start += self.part;
             }
-            (first, second) = (first.plus(step), second.plus(step));
         }
+        equal
+    }
+
+    #[inline(always)]
+    fn matches_at<W: Word>(&self, table: &[u8], [first, second]: [W; 2], wanted: W) -> W {
+        let in_first = self.fields.first_zero(first.read_fields(table).xor(wanted));
+        in_first.or(self.fields.first_zero(second.read_fields(table).xor(wanted)))
+    }
+
+    /// [`add`](Self::add) for narrow buckets of which one has room.
+    #[inline(always)]
+    fn add_quickly(&self, table: &mut [u8], spot: [u64; 3]) -> Option<bool> {
+        let [first, second, fingerprint] = spot;
+        let was_new = self.matches(table, spot) == 0;
+        let [first, second] = [self.position(first), self.position(second)];
+        let room = |position| self.fields.first_zero(bits::read(table, position)).trailing_zeros();
+        let (in_first, in_second) = (room(first), room(second));
+        let top = in_first.min(in_second);
+        if top == u64::BITS {
+            return None;
+        }
+        let position = select_unpredictable(in_first <= in_second, first, second);
+        bits::flip(table, position, fingerprint << (top + 1 - self.width));
+        Some(was_new)
+    }
+
+    /// Puts a fingerprint in the emptier of its buckets, which puts off the time when both are full.
+    /// Tells whether it was new.
+    #[inline(never)]
+    fn add(&self, table: &mut [u8], spot: [u64; 3]) -> Result<bool, Refusal> {
+        let was_new = self.matches(table, spot) == 0;
+        let (bucket, place) = match self.find_in_either(table, [spot[0], spot[1], 0]) {
+            Some(room) => room,
+            None => self.make_room(table, spot)?,
+        };
+        self.set(table, bucket, place, spot[2]);
+        Ok(was_new)
+    }
+
+    /// The bucket that has `value` at the lower place, and that place.
+    #[inline(always)]
+    fn find_in_either(&self, table: &[u8], [first, second, value]: [u64; 3]) -> Option<(u64, u32)> {
+        let (in_first, in_second) =
+            (self.find(table, first, value), self.find(table, second, value));
+        let place = in_first.min(in_second);
+        (place < self.end())
+            .then_some((select_unpredictable(in_first <= in_second, first, second), place))
     }
 }
 
@@ -158,37 +211,22 @@ impl Lookup<3> for CuckooLayout {
 }
 
 impl Update<3> for CuckooLayout {
-    /// Takes the emptier bucket, which puts off the time when both are full.
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, table: &mut [u8], spot: [u64; 3]) -> Result<bool, Refusal> {
-        let ([first, second, fingerprint], buckets) = (spot, &self.buckets);
-        let was_new = !self.holds(simd, table, spot);
-        let rooms = [buckets.find(table, first, 0), buckets.find(table, second, 0)];
-        let (mut bucket, mut place) =
-            (select_unpredictable(rooms[0] <= rooms[1], first, second), rooms[0].min(rooms[1]));
-        if place == buckets.end() {
-            (bucket, place) = buckets.make_room(table, spot)?;
-        }
-        buckets.set(table, bucket, place, fingerprint);
+    fn add<S: Simd>(&mut self, _: S, table: &mut [u8], spot: [u64; 3]) -> Result<bool, Refusal> {
+        let quickly =
+            if self.buckets.is_narrow() { self.buckets.add_quickly(table, spot) } else { None };
+        let was_new = match quickly {
+            Some(was_new) => was_new,
+            None => self.buckets.add(table, spot)?,
+        };
         self.keys += 1;
         Ok(was_new)
     }
 
     #[inline(always)]
-    fn take<S: Simd>(
-        &mut self,
-        _: S,
-        table: &mut [u8],
-        [first, second, fingerprint]: [u64; 3],
-    ) -> bool {
+    fn take<S: Simd>(&mut self, _: S, table: &mut [u8], spot: [u64; 3]) -> bool {
         let buckets = &self.buckets;
-        let places =
-            [buckets.find(table, first, fingerprint), buckets.find(table, second, fingerprint)];
-        let (bucket, place) =
-            (select_unpredictable(places[0] <= places[1], first, second), places[0].min(places[1]));
-        if place == buckets.end() {
-            return false;
-        }
+        let Some((bucket, place)) = buckets.find_in_either(table, spot) else { return false };
         // The last fingerprint fills the hole.
         let last = buckets.find(table, bucket, 0).saturating_sub(buckets.width).max(place);
         buckets.set(table, bucket, place, buckets.get(table, bucket, last));

@@ -13,7 +13,7 @@ use core::ops::Range;
 use super::QuotientLayout;
 use crate::fingerprint::bits::{self, Fields};
 use crate::fingerprint::lookup::Lookup;
-use crate::simd::{FIELD_BITS, Simd, Word, cache};
+use crate::simd::{FIELD_BITS, Simd, Task, Word, cache};
 
 /// Slots in a block.
 pub(super) const BLOCK: u32 = 64;
@@ -226,10 +226,24 @@ impl Lookup<3> for QuotientLayout {
         let occupied = (head.occupieds >> home & 1) as u32;
         let length = (stop.wrapping_sub(start) | stop & BLOCK) & occupied.wrapping_neg();
         if length > blocks.window {
-            return blocks.search(table, blocks.run(simd, table, quotient), remainder).copies > 0;
+            return simd.apart(Counting(blocks, table, [quotient, remainder])) > 0;
         }
         let held = bits::read(table, blocks.position(block as usize, start));
-        blocks.fields.zeros(held ^ blocks.fields.repeat(remainder)) & blocks.first_fields(length)
+        blocks.fields.first_zero(held ^ blocks.fields.repeat(remainder))
+            & blocks.first_fields(length)
             != 0
+    }
+}
+
+/// Counts the copies of a quotient and a remainder.
+pub(super) struct Counting<'a>(pub(super) &'a Blocks, pub(super) &'a [u8], pub(super) [u64; 2]);
+
+impl Task for Counting<'_> {
+    type Output = u64;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> u64 {
+        let Self(blocks, table, [quotient, remainder]) = self;
+        blocks.search(table, blocks.run(simd, table, quotient), remainder).copies
     }
 }

@@ -42,7 +42,7 @@ impl Blocks {
         (remainder, Entry { slots: run.start..slot, copies: copies.min(MOST_KEYS) })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn search(&self, table: &[u8], mut run: Range<u64>, wanted: u64) -> Entry {
         while !run.is_empty() {
             match self.first_entry(table, run.clone()) {

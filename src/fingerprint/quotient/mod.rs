@@ -22,10 +22,10 @@ use super::lookup::{self, Lookup};
 use super::solve::Source;
 use crate::config::Config;
 use crate::key::mix;
-use crate::simd::{Scalar, Simd, Task};
+use crate::simd::{Simd, Task, cache};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
-use blocks::{BLOCK, Blocks};
+use blocks::{BLOCK, Blocks, Counting};
 
 /// A quotient filter: it inserts, removes and counts keys, and grows and merges without them.
 ///
@@ -167,7 +167,12 @@ impl Layout for QuotientLayout {
 
     #[inline(always)]
     fn probe_one(&self, config: &Config, table: &[u8], digest: u64) -> bool {
-        lookup::probe_one(config.engine, self, table, mix(digest, config.hasher.salt(0)))
+        let hash = mix(digest, config.hasher.salt(0));
+        if table.len() > cache::l2_bytes() {
+            // The remainders would otherwise be loaded only once the head has arrived.
+            self.prefetch(table, self.locate(hash));
+        }
+        lookup::probe_one(config.engine, self, table, hash)
     }
 
     fn probe_slab(&self, config: &Config, table: &[u8], slab: Digests<'_>, words: &mut [u64]) {
@@ -217,8 +222,7 @@ impl Dynamic for QuotientLayout {
 
     fn copies(&self, config: &Config, table: &[u8], digest: u64) -> u64 {
         let [quotient, _, remainder] = self.spot(config, digest);
-        let run = self.blocks.run(Scalar, table, quotient);
-        self.blocks.search(table, run, remainder).copies
+        config.engine.run(Counting(&self.blocks, table, [quotient, remainder]))
     }
 
     fn merged(

@@ -9,7 +9,7 @@ use super::counter::MOST_KEYS;
 use crate::fingerprint::bits;
 use crate::fingerprint::change::Update;
 use crate::fingerprint::layout::Refusal;
-use crate::simd::Simd;
+use crate::simd::{Simd, Task};
 
 impl Update<3> for QuotientLayout {
     #[inline(always)]
@@ -22,7 +22,24 @@ impl Update<3> for QuotientLayout {
             self.used_slots += 1;
             return Ok(true);
         }
-        let ([quotient, _, remainder], blocks) = (spot, &self.blocks);
+        simd.apart(Adding(self, table, spot))
+    }
+
+    #[inline(always)]
+    fn take<S: Simd>(&mut self, simd: S, table: &mut [u8], spot: [u64; 3]) -> bool {
+        simd.apart(Taking(self, table, spot))
+    }
+}
+
+struct Adding<'a>(&'a mut QuotientLayout, &'a mut [u8], [u64; 3]);
+
+impl Task for Adding<'_> {
+    type Output = Result<bool, Refusal>;
+
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S) -> Self::Output {
+        let Self(layout, table, spot) = self;
+        let ([quotient, _, remainder], blocks) = (spot, &layout.blocks);
         let mut run = blocks.run(simd, table, quotient);
         let entry = blocks.search(table, run.clone(), remainder);
         let held = entry.slots.end - entry.slots.start;
@@ -33,7 +50,7 @@ impl Update<3> for QuotientLayout {
             *free = blocks.first_free(simd, table, from);
             from = *free + 1;
         }
-        let has_room = self.used_slots + more <= self.most_slots && more <= 2;
+        let has_room = layout.used_slots + more <= layout.most_slots && more <= 2;
         if !has_room || from > blocks.slots.min(quotient + REACH) {
             return Err(Refusal::Full);
         }
@@ -42,19 +59,21 @@ impl Update<3> for QuotientLayout {
             run.end += 1;
         }
         blocks.write_entry(table, entry.slots.start, remainder, entry.copies + 1);
-        self.keys += 1;
-        self.used_slots += more;
+        layout.keys += 1;
+        layout.used_slots += more;
         Ok(entry.copies == 0)
     }
+}
+
+struct Taking<'a>(&'a mut QuotientLayout, &'a mut [u8], [u64; 3]);
+
+impl Task for Taking<'_> {
+    type Output = bool;
 
     #[inline(always)]
-    fn take<S: Simd>(
-        &mut self,
-        simd: S,
-        table: &mut [u8],
-        [quotient, _, remainder]: [u64; 3],
-    ) -> bool {
-        let blocks = &self.blocks;
+    fn run<S: Simd>(self, simd: S) -> bool {
+        let Self(layout, table, [quotient, _, remainder]) = self;
+        let blocks = &layout.blocks;
         let mut run = blocks.run(simd, table, quotient);
         let entry = blocks.search(table, run.clone(), remainder);
         let Some(copies) = entry.copies.checked_sub(1) else { return false };
@@ -68,9 +87,9 @@ impl Update<3> for QuotientLayout {
             let fixed = blocks.first_fixed(simd, table, run.end);
             blocks.close(table, quotient, &run, slot..fixed);
             run.end -= 1;
-            self.used_slots = self.used_slots.saturating_sub(1);
+            layout.used_slots = layout.used_slots.saturating_sub(1);
         }
-        self.keys = self.keys.saturating_sub(1);
+        layout.keys = layout.keys.saturating_sub(1);
         true
     }
 }
@@ -85,25 +104,25 @@ impl Blocks {
         let (start, stop) = head.run(simd, home);
         let stop = select_unpredictable(occupied == 1, stop, start);
 
-        // A slot is free if the runs of the quotients up to it stop no later. Most searches end within
-        // three steps, and taking all three costs less than a wrong guess at how many.
-        let stops = head.stops();
-        let step = |slot: u32| {
-            let runs = (head.occupieds << (63 - slot.min(62))).count_ones();
-            simd.nth_one(stops, runs).trailing_zeros().max(slot)
-        };
-        let mut free = step(step(stop));
-        while step(free) != free {
-            free = step(free);
+        // A free slot is zero, and few others are. So the first zero is a good guess.
+        let mut free = stop;
+        while free < BLOCK - 1 {
+            let zero = self.fields.first_zero(bits::read(table, self.position(block, free)));
+            free += (self.fields.tops & !zero & zero.wrapping_sub(1)).count_ones();
+            if zero != 0 {
+                break;
+            }
         }
+        // It is free if the runs of the quotients up to it stop no later.
+        let runs = (head.occupieds << (63 - free.min(62))).count_ones();
+        let is_free =
+            (free < BLOCK - 1) & (simd.nth_one(head.stops(), runs).trailing_zeros() <= free);
 
         let length = stop.wrapping_sub(start);
         let (held, wanted) =
             (bits::read(table, self.position(block, start)), self.fields.repeat(remainder));
         let in_run = self.first_fields(length);
-        if (free >= BLOCK - 1)
-            | (length > self.window)
-            | (self.fields.zeros(held ^ wanted) & in_run != 0)
+        if !is_free | (length > self.window) | (self.fields.first_zero(held ^ wanted) & in_run != 0)
         {
             return false;
         }

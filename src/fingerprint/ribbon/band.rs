@@ -8,8 +8,9 @@
 //! equations exist at a time, and they stay in the cache.
 
 use core::hint::select_unpredictable;
+use core::num::NonZero;
 
-use super::{BLOCK, RibbonLayout};
+use super::{BLOCK, RibbonLayout, Row};
 use crate::Error;
 use crate::config::Config;
 use crate::fingerprint::filter::bytes_mut;
@@ -73,55 +74,55 @@ struct Solver<'a> {
 impl Solver<'_> {
     /// Finds each key's equation a slot below `limit`, or fails.
     ///
-    /// How far an equation moves cannot be predicted. So many move together, a step in each sweep,
-    /// and no branch depends on whether one has arrived.
+    /// How far an equation moves cannot be predicted. So several move together, a step in each sweep,
+    /// and one that arrives gives its turn to the next without a branch.
     #[inline(always)]
     fn band(&mut self, digests: &[u64], salt: u64, limit: u64) -> bool {
-        const MOVING: usize = 128;
+        const TURNS: usize = 16;
+        const BATCH: usize = 512;
         let (layout, window) = (self.layout, &mut *self.window);
-        let (mut moving, mut count) = ([[0; 4]; MOVING], 0);
-        let (mut digests, wrap) = (digests.iter(), window.len() - 1);
+        let (mut batch, mut count) = ([(0, [0; 3]); BATCH], 0);
+        let mut digests = digests.iter();
         loop {
-            for (place, &digest) in moving[count..].iter_mut().zip(&mut digests) {
-                let row = layout.row(mix(digest, salt));
-                let [first, second, third] = row.masks;
-                let index = row.start as u32 % BLOCK;
-                *place = [
-                    row.start,
-                    joined(first, second, index),
-                    joined(second, third, index),
-                    row.fingerprint,
-                ];
+            for (place, &digest) in batch[count..].iter_mut().zip(&mut digests) {
+                let Row { start, masks: [first, second, third], fingerprint } =
+                    layout.row(mix(digest, salt));
+                let index = start as u32 % BLOCK;
+                *place = (
+                    start,
+                    [joined(first, second, index), joined(second, third, index), fingerprint],
+                );
                 count += 1;
             }
-            if count == 0 {
-                return true;
+            if count < 2 * TURNS {
+                break;
             }
-            for index in 0..core::mem::take(&mut count) {
-                let [slot, mut low, mut high, mut fingerprint] = moving[index % MOVING];
-                let held = &mut window[slot as usize & wrap];
-                let (before, is_free) = (*held, held[0] == 0);
-                held[0] = select_unpredictable(is_free, low, before[0]);
-                held[1] = select_unpredictable(is_free, high, before[1]);
-                held[2] = select_unpredictable(is_free, fingerprint, before[2]);
-                (low, high, fingerprint) =
-                    (low ^ before[0], high ^ before[1], fingerprint ^ before[2]);
-                let mut next = slot;
-                if low == 0 {
-                    if high == 0 {
+            let (mut turns, mut next): ([usize; TURNS], _) =
+                (core::array::from_fn(|turn| turn), TURNS);
+            while next + TURNS <= count {
+                for turn in &mut turns {
+                    let Some(arrived) = step(window, &mut batch[*turn % BATCH], limit) else {
                         return false;
-                    }
-                    (next, low, high) = (slot + 64, high, 0);
+                    };
+                    *turn = select_unpredictable(arrived, next, *turn);
+                    next += usize::from(arrived);
                 }
-                let skip = low.trailing_zeros();
-                next += u64::from(skip);
-                if next >= limit {
-                    return false;
+            }
+            let moving = turns.map(|turn| batch[turn]);
+            batch.copy_within(next..count, TURNS);
+            batch[..TURNS].copy_from_slice(&moving);
+            count = TURNS + count - next;
+        }
+        for moving in &mut batch[..count] {
+            loop {
+                match step(window, moving, limit) {
+                    None => return false,
+                    Some(true) => break,
+                    Some(false) => {}
                 }
-                moving[count % MOVING] = [next, joined(low, high, skip), high >> skip, fingerprint];
-                count += usize::from(!is_free);
             }
         }
+        true
     }
 
     /// Solves the block that starts at `slot`, and frees its part of the window.
@@ -150,6 +151,33 @@ impl Solver<'_> {
         }
         equations.fill([0; 3]);
     }
+}
+
+/// Puts an equation in its slot if that is free, and else reduces it and moves it on. Tells which, or
+/// nothing if it vanishes or passes `limit`.
+#[inline(always)]
+fn step(
+    window: &mut [Equation],
+    (slot, equation): &mut (u64, Equation),
+    limit: u64,
+) -> Option<bool> {
+    let held = &mut window[*slot as usize & (window.len() - 1)];
+    let is_free = held[0] == 0;
+    let [mut low, mut high, fingerprint] = [0, 1, 2].map(
+        #[inline(always)]
+        |word| {
+            let reduced = equation[word] ^ held[word];
+            held[word] = select_unpredictable(is_free, reduced, held[word]);
+            reduced
+        },
+    );
+    if low == 0 {
+        (*slot, low, high) = (*slot + 64, NonZero::new(high)?.get(), 0);
+    }
+    let skip = low.trailing_zeros();
+    *slot += u64::from(skip);
+    *equation = [joined(low, high, skip), high >> skip, fingerprint];
+    (*slot < limit).then_some(is_free)
 }
 
 /// The 64 bits from bit `skip` on of a pair of words.

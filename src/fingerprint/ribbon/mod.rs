@@ -177,12 +177,17 @@ impl Lookup<8> for RibbonLayout {
     fn locate<W: Word>(&self, hash: W) -> [W; 8] {
         let Row { start, masks: [first, second, third], fingerprint } = self.row(hash);
         let (block, columns) = (start.shift_right(6), hash.splat(self.columns.into()));
+        let all = hash.splat(u64::MAX >> (64 - self.columns));
+        if self.narrow == 0 {
+            let a = block.times_low_halves(columns);
+            let b = a.plus(columns);
+            return [a, b, b.plus(columns), first, second, third, fingerprint, all];
+        }
         let a = self.first_word(block);
         let b = a.plus(columns).plus(self.is_narrow(block));
         let c = b.plus(columns).plus(self.is_narrow(block.plus(hash.splat(1))));
         let lacking = hash.splat(1 << (self.columns - 1)).and(self.is_narrow(block));
-        let counted = hash.splat(u64::MAX >> (64 - self.columns)).xor(lacking);
-        [a, b, c, first, second, third, fingerprint, counted]
+        [a, b, c, first, second, third, fingerprint, all.xor(lacking)]
     }
 
     /// The first eight columns, which turn away all but one stranger in 256.
