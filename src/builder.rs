@@ -35,7 +35,8 @@ impl<O> Builder<O> {
         Self { target: Target::Rate(rate), ..self }
     }
 
-    /// Sizes the filter by memory per key, rounded up to a size that it can have.
+    /// Sizes the filter by memory per key, rounded up to a size that it can have. A compact filter
+    /// instead takes the widest fingerprints that fit.
     pub fn bits_per_key(self, bits: f64) -> Self {
         Self { target: Target::BitsPerKey(bits), ..self }
     }

@@ -74,6 +74,10 @@ pub const BUILD_TARGET_FEATURES: &str = env!("BLOOMLINE_TARGET_FEATURES");
 mod manual {
     #[doc = include_str!("../docs/bloom.md")]
     struct Bloom;
+    #[doc = include_str!("../docs/choosing.md")]
+    struct Choosing;
+    #[doc = include_str!("../docs/compact.md")]
+    struct Compact;
     #[doc = include_str!("../docs/relatives.md")]
     struct Relatives;
     #[doc = include_str!("../docs/storing.md")]

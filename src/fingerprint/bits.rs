@@ -34,6 +34,15 @@ pub(super) fn write(table: &mut [u8], position: u64, mask: u64, bits: u64) {
     flip(table, position, (read(table, position) ^ bits) & mask);
 }
 
+/// [`flip`] where the eight bytes from `position` on are still zero. It loads one byte, because a wide
+/// load would have to wait for the overlapping store before it.
+#[inline(always)]
+pub(super) fn append(table: &mut [u8], position: u64, bits: u64) {
+    let first = (position / 8) as usize;
+    let bytes = &mut table[first..first + 8];
+    bytes.copy_from_slice(&(u64::from(bytes[0]) | bits << (position % 8)).to_le_bytes());
+}
+
 #[inline(always)]
 pub(super) fn prefetch(table: &[u8], position: u64) {
     cache::prefetch(table, (position / 8) as usize);

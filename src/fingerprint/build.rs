@@ -50,6 +50,10 @@ impl<L: Dynamic> CompactFilter<L> {
     pub fn new(keys: usize, false_positive_rate: f64) -> Result<Self, Error> {
         Self::builder(keys).false_positive_rate(false_positive_rate).build()
     }
+
+    pub(super) fn empty(config: Config, layout: L) -> Result<Self, Error> {
+        Ok(Self { config, layout, storage: Buffer::zeroed(layout.lines())? })
+    }
 }
 
 impl<L: Layout> Builder<CompactOptions<L>> {
@@ -80,7 +84,8 @@ impl<L: Layout> Builder<CompactOptions<L>> {
 impl<L: Dynamic> Builder<CompactOptions<L>> {
     /// An empty filter.
     pub fn build(&self) -> Result<CompactFilter<L>, Error> {
-        self.blueprint()?.empty(self.keys)
+        let (config, layout) = self.blueprint()?.plan(self.keys)?;
+        CompactFilter::empty(config, layout)
     }
 }
 
@@ -149,17 +154,20 @@ impl<L: Layout> Blueprint<L> {
 }
 
 impl<L: Dynamic> Blueprint<L> {
-    fn empty(&self, keys: u64) -> Result<CompactFilter<L>, Error> {
-        let (config, layout) = self.plan(keys)?;
-        Ok(CompactFilter { config, layout, storage: Buffer::zeroed(layout.lines())? })
-    }
-
-    /// [`Layout::build`] by inserting.
-    pub(super) fn filled(&self, mut source: Source<'_>) -> Result<CompactFilter<L>, Error> {
+    /// [`Layout::build`], by inserting unless `at_once` gives the filled table of an empty layout.
+    pub(super) fn filled(
+        &self,
+        mut source: Source<'_>,
+        at_once: impl FnOnce(L, &Config, &Source<'_>) -> Result<Option<(L, Buffer)>, Error>,
+    ) -> Result<CompactFilter<L>, Error> {
         if let Source::Set(_) = source {
             source.drop_repeats()?;
         }
-        let mut filter = self.empty(self.config.planned_keys.max(source.len() as u64))?;
+        let (config, layout) = self.plan(self.config.planned_keys.max(source.len() as u64))?;
+        if let Some((layout, storage)) = at_once(layout, &config, &source)? {
+            return Ok(CompactFilter { config, layout, storage });
+        }
+        let mut filter = CompactFilter::empty(config, layout)?;
         let mut outcome = Ok(());
         source.for_each(&self.config, &mut |slab| {
             if outcome.is_ok() {

@@ -120,8 +120,7 @@ impl<L: Dynamic, S: Storage> CompactFilter<L, S> {
 
     /// An empty filter of the same seed and shape, which can be merged with this one.
     pub fn empty_like(&self) -> Result<CompactFilter<L>, Error> {
-        let (config, layout) = (self.config.clone(), self.layout.emptied());
-        Ok(CompactFilter { config, layout, storage: Buffer::zeroed(layout.lines())? })
+        CompactFilter::empty(self.config.clone(), self.layout.emptied())
     }
 }
 

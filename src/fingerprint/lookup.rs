@@ -11,6 +11,10 @@ pub(super) trait Lookup<const N: usize>: Copy {
 
     fn prefetch(&self, table: &[u8], spot: [u64; N]);
 
+    /// For a single probe: prefetches what [`holds`](Self::holds) would ask for only after a first load.
+    #[inline(always)]
+    fn prefetch_second_load(&self, _table: &[u8], _spot: [u64; N]) {}
+
     fn holds<S: Simd>(&self, simd: S, table: &[u8], spot: [u64; N]) -> bool;
 
     /// [`holds`](Self::holds) for a vector of keys, in the lowest bits, if the layout can do that.
@@ -44,7 +48,10 @@ pub(super) fn probe_one<L: Lookup<N>, const N: usize>(
         type Output = bool;
         #[inline(always)]
         fn run<S: Simd>(self, simd: S) -> bool {
-            self.0.holds(simd, self.1, self.0.locate(self.2))
+            let Self(layout, table, hash) = self;
+            let spot = layout.locate(hash);
+            layout.prefetch_second_load(table, spot);
+            layout.holds(simd, table, spot)
         }
     }
     engine.run(One(layout, table, hash))

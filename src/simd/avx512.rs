@@ -270,6 +270,40 @@ impl Avx512<false> {
     }
 }
 
+/// The eight bytes at each offset. These merging loads take less time than a gather on Zen 5.
+/// From intrinsics, the compiler would route each through a general register.
+///
+/// # Safety
+/// Each of those bytes must be readable.
+#[inline]
+#[target_feature(enable = "avx512f")]
+unsafe fn load_each(base: *const u8, offsets: &[u64; 8]) -> __m512i {
+    let (lower, upper);
+    // SAFETY: the code reads only `offsets` and what the caller vouches for.
+    unsafe {
+        asm!(
+            "mov {at}, [{offsets}]",      "vpbroadcastq {lower}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 8]",  "vpbroadcastq {lower}{{{lane1}}}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 16]", "vpbroadcastq {lower}{{{lane2}}}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 24]", "vpbroadcastq {lower}{{{lane3}}}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 32]", "vpbroadcastq {upper}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 40]", "vpbroadcastq {upper}{{{lane1}}}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 48]", "vpbroadcastq {upper}{{{lane2}}}, [{base} + {at}]",
+            "mov {at}, [{offsets} + 56]", "vpbroadcastq {upper}{{{lane3}}}, [{base} + {at}]",
+            base = in(reg) base,
+            offsets = in(reg) offsets,
+            lane1 = in(kreg) 0x22u16,
+            lane2 = in(kreg) 0x44u16,
+            lane3 = in(kreg) 0x88u16,
+            at = out(reg) _,
+            upper = out(zmm_reg) upper,
+            lower = out(zmm_reg) lower,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    _mm512_mask_blend_epi64(0xf0, lower, upper)
+}
+
 impl Word for Word8 {
     const WIDTH: usize = 8;
 
@@ -291,16 +325,8 @@ impl Word for Word8 {
         fn read_fields(self, bytes: &[u8]) -> Self {
             let last = self.splat(bytes.len().checked_sub(8).unwrap() as u64);
             let firsts = _mm512_min_epu64(self.shift_right(3).0, last.0);
-            let firsts: [u64; 8] = cast(firsts);
-            // Eight merging loads take half the time of a gather on Zen 5.
-            let mut words = _mm512_setzero_si512();
-            for (lane, first) in firsts.iter().enumerate() {
-                // No index is past the start of the last eight bytes. As in `lines_at`, it is read
-                // from memory.
-                let word = bytes.as_ptr().add(core::ptr::read_volatile(first) as usize);
-                let lanes = if lane == 0 { !0 } else { opaque(1 << lane) as u8 };
-                words = _mm512_mask_set1_epi64(words, lanes, word.cast::<i64>().read_unaligned());
-            }
+            // No index is past the start of the last eight bytes.
+            let words = load_each(bytes.as_ptr(), &cast(firsts));
             Self(_mm512_srlv_epi64(words, self.and(self.splat(7)).0))
         }
 

@@ -123,6 +123,16 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter, xor: XorFilter
     }
 
     #[test]
+    fn its_golden_file_loads_and_is_rebuilt() {
+        let keys: Vec<String> = (0..400).map(|index| format!("key {index}")).collect();
+        let builder = F::builder(0).false_positive_rate(0.003).seed(2026).key_type(KeyType::Text);
+        let rebuilt = builder.build_from(&keys).unwrap().to_bytes();
+        let stored = golden(&format!("{}.bloom", Kind::of(&rebuilt).unwrap()), &rebuilt);
+        let filter = F::from_bytes(&stored).unwrap();
+        assert_eq!((filter.len(), filter.count(&keys)), (400, 400));
+    }
+
+    #[test]
     fn damage_is_refused_or_harmless() {
         let keys = random_keys(1, 600);
         let stored = built(&keys[..300], 0.001, 1).to_bytes();

@@ -47,6 +47,18 @@ fn the_planned_keys_fit_however_they_repeat() {
 }
 
 #[test]
+fn a_sorted_build_leaves_the_bytes_that_inserts_do() {
+    for bits in [2, 7, 8, 9, 13, 48] {
+        let keys = [random_keys(1, 9_000), random_keys(1, 50), vec![7; 20]].concat();
+        let builder = QuotientFilter::builder(keys.len()).fingerprint_bits(bits).seed(1);
+        let (built, mut inserted) = (builder.build_from(&keys).unwrap(), builder.build().unwrap());
+        inserted.insert_batch(&keys).unwrap();
+        assert_eq!(built, inserted);
+        assert_holds_keys(&built, &keys);
+    }
+}
+
+#[test]
 fn it_grows_a_thousandfold_and_keeps_its_rate() {
     let (keys, strangers) = (random_keys(1, 150_000), random_keys(2, 500_000));
     let builder = QuotientFilter::builder(100).false_positive_rate(0.004).seed(1);

@@ -77,6 +77,16 @@ for_each_filter!([xor: XorFilter, fuse: FuseFilter, ribbon: RibbonFilter] {
     }
 
     #[test]
+    fn narrow_integers_and_strings_build_as_their_digests_do() {
+        let (builder, numbers) = (F::builder(0).seed(1), -2_000..2_000i32);
+        let (narrow, wide): (Vec<i32>, Vec<i64>) = numbers.map(|key| (key, i64::from(key))).unzip();
+        assert_eq!(builder.build_from(&narrow).unwrap(), builder.build_from(&wide).unwrap());
+        let texts: Vec<String> = narrow.iter().map(i32::to_string).collect();
+        let digests: Vec<u64> = texts.iter().map(|text| text.digest(&KeyHasher::new(1))).collect();
+        assert_eq!(builder.build_from(&texts).unwrap(), builder.build_from(&digests).unwrap());
+    }
+
+    #[test]
     fn copies_of_one_key_build_the_filter_of_that_key() {
         let builder = F::builder(0).seed(1).bytes(4_096);
         for copies in [2, 3, 255, 256, 257, 1_000, 400_000] {

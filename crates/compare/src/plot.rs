@@ -21,6 +21,17 @@ pub fn draw_all(report: &Report, folder: &Path) -> anyhow::Result<()> {
         };
         plot.draw(&series, &folder.join(file))?;
     }
+    let kinds = series(report, |row| {
+        let point = row.bits_per_key.map(f64::log2).zip(row.ns_per_key);
+        point.filter(|_| row.suite == "kinds" && row.call == "batch probe")
+    });
+    let plot = Plot {
+        title: "batch probe at a rate of 0.4%: in the cache (low end) and in memory (high end)"
+            .into(),
+        x: ("bits per key (less is better)", |log| format!("{:.0}", log.exp2())),
+        y: ("nanoseconds per key (lower is better)", |time| format!("{time}")),
+    };
+    plot.draw(&kinds, &folder.join("choosing.svg"))?;
     let rates = series(report, |row| {
         let point = row.bits_per_key.zip(row.false_positive_rate);
         point.filter(|&(_, rate)| row.suite == "rates" && rate > 0.0)

@@ -58,6 +58,9 @@ pub struct Options {
     /// Filter sizes, such as 32KiB,256MiB, in place of each suite's own
     #[arg(long, value_delimiter = ',')]
     sizes: Vec<ByteSize>,
+    /// Numbers of keys, in place of the compact and kinds suites' own
+    #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
+    keys: Vec<u32>,
     /// Run only the races whose call contains this text
     #[arg(long, default_value = "", hide_default_value = true)]
     call: String,
@@ -98,6 +101,14 @@ impl Report {
         match &self.options.sizes[..] {
             [] => usual.to_vec(),
             chosen => chosen.iter().map(|size| size.as_u64() as usize).collect(),
+        }
+    }
+
+    /// The numbers of keys that the user asked for, or else these.
+    pub fn key_counts(&self, usual: &[usize]) -> Vec<usize> {
+        match &self.options.keys[..] {
+            [] => usual.to_vec(),
+            chosen => chosen.iter().map(|&count| count as usize).collect(),
         }
     }
 

@@ -201,7 +201,21 @@ impl Lookup<3> for CuckooLayout {
 
     #[inline(always)]
     fn holds<S: Simd>(&self, _: S, table: &[u8], spot: [u64; 3]) -> bool {
-        self.buckets.matches(table, spot) != 0
+        #[inline(never)]
+        fn wide(
+            buckets: &Buckets,
+            table: &[u8],
+            first: u64,
+            second: u64,
+            fingerprint: u64,
+        ) -> bool {
+            buckets.matches(table, [first, second, fingerprint]) != 0
+        }
+        if self.buckets.is_narrow() {
+            self.buckets.matches(table, spot) != 0
+        } else {
+            wide(&self.buckets, table, spot[0], spot[1], spot[2])
+        }
     }
 
     #[inline(always)]

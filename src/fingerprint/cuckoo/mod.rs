@@ -70,7 +70,7 @@ impl Layout for CuckooLayout {
     }
 
     fn build(blueprint: &Blueprint<Self>, source: Source<'_>) -> Result<CuckooFilter, Error> {
-        blueprint.filled(source)
+        blueprint.filled(source, |_, _, _| Ok(None))
     }
 
     fn to_words(&self) -> Words {

@@ -17,7 +17,7 @@ use crate::{Digests, Error, Kind};
 
 /// An xor filter: static, and about 24% above the least memory possible.
 ///
-/// Below some 20,000 keys it is smaller than a [`FuseFilter`](crate::FuseFilter).
+/// Below some 30,000 keys it is smaller than a [`FuseFilter`](crate::FuseFilter).
 /// [`CompactFilter`] has its methods.
 ///
 /// ```

@@ -21,6 +21,9 @@ pub(super) const BLOCK: u32 = 64;
 /// How far past its home a run may end, since an offset has 16 bits.
 pub(super) const REACH: u64 = u16::MAX as u64;
 
+// Where the parts of a block start.
+const OCCUPIEDS_AT: usize = 2;
+const RUN_ENDS_AT: usize = 10;
 const HEAD_BYTES: usize = 18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,15 +53,15 @@ impl Head {
         let bytes = &table[at..at + HEAD_BYTES];
         let word = |at: usize| u64::from_le_bytes(*bytes[at..].first_chunk().unwrap());
         let offset = u16::from_le_bytes([bytes[0], bytes[1]]);
-        Self { offset, occupieds: word(2), run_ends: word(10) }
+        Self { offset, occupieds: word(OCCUPIEDS_AT), run_ends: word(RUN_ENDS_AT) }
     }
 
     #[inline(always)]
     pub(super) fn write(self, table: &mut [u8], at: usize) {
         let bytes = &mut table[at..at + HEAD_BYTES];
-        bytes[..2].copy_from_slice(&self.offset.to_le_bytes());
-        bytes[2..10].copy_from_slice(&self.occupieds.to_le_bytes());
-        bytes[10..].copy_from_slice(&self.run_ends.to_le_bytes());
+        bytes[..OCCUPIEDS_AT].copy_from_slice(&self.offset.to_le_bytes());
+        bytes[OCCUPIEDS_AT..RUN_ENDS_AT].copy_from_slice(&self.occupieds.to_le_bytes());
+        bytes[RUN_ENDS_AT..].copy_from_slice(&self.run_ends.to_le_bytes());
     }
 
     /// A bit at the offset, and one past each of the block's own runs. So bit number `n` is where
@@ -76,7 +79,9 @@ impl Head {
         let stops = self.stops();
         let earlier = simd.nth_one(stops, (self.occupieds & bits::low(home)).count_ones());
         let later = stops & earlier.wrapping_neg() ^ earlier;
-        (earlier.trailing_zeros().max(home), later.trailing_zeros())
+        // The later of that stop and the home. Written as a maximum, it is compiled to a branch.
+        let start = (earlier.wrapping_neg() & u64::MAX << home).trailing_zeros();
+        (start, later.trailing_zeros())
     }
 }
 
@@ -107,6 +112,19 @@ impl Blocks {
     #[inline(always)]
     pub(super) fn head(&self, table: &[u8], slot: u64) -> Head {
         Head::read(table, self.block_of(slot))
+    }
+
+    /// The byte that says whether a quotient has a run, and its bit.
+    #[inline(always)]
+    pub(super) fn occupied_bit(&self, quotient: u64) -> (usize, u8) {
+        (self.block_of(quotient) + OCCUPIEDS_AT + quotient as usize % 64 / 8, 1 << (quotient % 8))
+    }
+
+    /// The byte that says whether a slot ends a run, and its bit.
+    #[inline(always)]
+    pub(super) fn run_end_bit(&self, slot: u64) -> (usize, u8) {
+        let (byte, bit) = self.occupied_bit(slot);
+        (byte + RUN_ENDS_AT - OCCUPIEDS_AT, bit)
     }
 
     /// Changes the head of a slot's block.
@@ -210,6 +228,11 @@ impl Lookup<3> for QuotientLayout {
         cache::prefetch(table, block as usize);
         cache::prefetch(table, home);
         cache::prefetch(table, home + 32);
+    }
+
+    #[inline(always)]
+    fn prefetch_second_load(&self, table: &[u8], [quotient, block, _]: [u64; 3]) {
+        bits::prefetch(table, self.blocks.position(block as usize, quotient as u32 % BLOCK + 8));
     }
 
     /// Nearly every run lies within its home block and one load, and then nothing branches.

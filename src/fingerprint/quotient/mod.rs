@@ -6,6 +6,7 @@
 
 mod blocks;
 mod counter;
+mod sorted;
 mod stream;
 mod update;
 
@@ -22,7 +23,7 @@ use super::lookup::{self, Lookup};
 use super::solve::Source;
 use crate::config::Config;
 use crate::key::mix;
-use crate::simd::{Simd, Task, cache};
+use crate::simd::{Simd, Task};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
 use blocks::{BLOCK, Blocks, Counting};
@@ -114,7 +115,10 @@ impl Layout for QuotientLayout {
     }
 
     fn build(blueprint: &Blueprint<Self>, source: Source<'_>) -> Result<QuotientFilter, Error> {
-        blueprint.filled(source)
+        blueprint.filled(source, |layout, config, source| match source.len() {
+            0..2_048 => Ok(None),
+            _ => sorted::fill(layout, config, source),
+        })
     }
 
     fn to_words(&self) -> Words {
@@ -167,12 +171,7 @@ impl Layout for QuotientLayout {
 
     #[inline(always)]
     fn probe_one(&self, config: &Config, table: &[u8], digest: u64) -> bool {
-        let hash = mix(digest, config.hasher.salt(0));
-        if table.len() > cache::l2_bytes() {
-            // The remainders would otherwise be loaded only once the head has arrived.
-            self.prefetch(table, self.locate(hash));
-        }
-        lookup::probe_one(config.engine, self, table, hash)
+        lookup::probe_one(config.engine, self, table, mix(digest, config.hasher.salt(0)))
     }
 
     fn probe_slab(&self, config: &Config, table: &[u8], slab: Digests<'_>, words: &mut [u64]) {

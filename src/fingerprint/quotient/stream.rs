@@ -4,7 +4,7 @@ use core::cmp::Ordering;
 use core::ops::Range;
 
 use super::QuotientLayout;
-use super::blocks::{Blocks, REACH};
+use super::blocks::{BLOCK, Blocks, REACH};
 use super::counter::MOST_KEYS;
 use crate::Error;
 use crate::fingerprint::bits;
@@ -24,9 +24,9 @@ pub(super) fn rewrite(
         let doubled = layout.doubled();
         if slots <= layout.most_slots || doubled.is_none() {
             let mut buffer = Buffer::zeroed(layout.lines())?;
-            let appender = Appender { layout, table: bytes_mut(&mut buffer), last: None, next: 0 };
-            if let Some(filled) = appender.merge(tables.map(Entries::new))? {
-                return Ok(Some((filled, buffer)));
+            let mut appender = Appender::new(layout, bytes_mut(&mut buffer));
+            if merge(tables.map(Entries::new), &mut appender)? {
+                return Ok(Some((appender.finish(), buffer)));
             }
         }
         let Some(doubled) = doubled else { return Ok(None) };
@@ -84,88 +84,101 @@ impl Iterator for Entries<'_> {
     }
 }
 
+/// Appends both streams in order, and tells whether they fit.
+fn merge(
+    [mut left, mut right]: [Entries<'_>; 2],
+    appender: &mut Appender<'_>,
+) -> Result<bool, Error> {
+    let (width, mut last) = (appender.layout.blocks.width, None);
+    let mut heads = (left.next().transpose()?, right.next().transpose()?);
+    loop {
+        let order = match heads {
+            (None, None) => return Ok(true),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            (Some(left), Some(right)) => left.0.cmp(&right.0),
+        };
+        let (mut fingerprint, mut copies) = (0, 0);
+        if let Some(entry) = heads.0.filter(|_| order.is_le()) {
+            (fingerprint, copies, heads.0) = (entry.0, entry.1, left.next().transpose()?);
+        }
+        if let Some(entry) = heads.1.filter(|_| order.is_ge()) {
+            (fingerprint, copies, heads.1) = (entry.0, copies + entry.1, right.next().transpose()?);
+        }
+        if last.replace(fingerprint) >= Some(fingerprint) {
+            return Err(Error::Damaged("its remainders are out of order"));
+        }
+        if !appender.push(
+            (fingerprint >> width) as u64,
+            fingerprint as u64 & bits::low(width),
+            copies,
+        ) {
+            return Ok(false);
+        }
+    }
+}
+
 /// Fills an empty table from front to back.
-struct Appender<'a> {
+pub(super) struct Appender<'a> {
     layout: QuotientLayout,
     table: &'a mut [u8],
-    last: Option<Fingerprint>,
-    /// The slot past the last entry.
+    /// Of the last entry.
+    quotient: u64,
+    /// The byte that holds that entry's mark as the end of a run, and the mark.
+    end_mark: (usize, u8),
+    /// The slot past that entry.
     next: u64,
 }
 
-impl Appender<'_> {
-    /// The layout with both streams in it, if they fit.
-    fn merge(
-        mut self,
-        [mut left, mut right]: [Entries<'_>; 2],
-    ) -> Result<Option<QuotientLayout>, Error> {
-        let mut heads = (left.next().transpose()?, right.next().transpose()?);
-        loop {
-            let order = match heads {
-                (None, None) => break,
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-                (Some(left), Some(right)) => left.0.cmp(&right.0),
-            };
-            let (mut fingerprint, mut copies) = (0, 0);
-            if let Some(entry) = heads.0.filter(|_| order.is_le()) {
-                (fingerprint, copies, heads.0) = (entry.0, entry.1, left.next().transpose()?);
-            }
-            if let Some(entry) = heads.1.filter(|_| order.is_ge()) {
-                (fingerprint, copies, heads.1) =
-                    (entry.0, copies + entry.1, right.next().transpose()?);
-            }
-            if self.last >= Some(fingerprint) {
-                return Err(Error::Damaged("its remainders are out of order"));
-            }
-            if !self.push(fingerprint, copies) {
-                return Ok(None);
-            }
-        }
-        self.end_run(self.layout.blocks.slots - 1);
-        Ok(Some(self.layout))
+impl<'a> Appender<'a> {
+    pub(super) fn new(layout: QuotientLayout, table: &'a mut [u8]) -> Self {
+        Self { layout, table, quotient: 0, end_mark: (0, 0), next: 0 }
     }
 
+    /// Appends a fingerprint that is above all earlier ones, and tells whether it fits.
     #[inline(always)]
-    fn push(&mut self, fingerprint: Fingerprint, copies: u64) -> bool {
+    pub(super) fn push(&mut self, quotient: u64, remainder: u64, copies: u64) -> bool {
         let blocks = self.layout.blocks;
-        let quotient = (fingerprint >> blocks.width) as u64;
-        if self.last_quotient() != Some(quotient) {
-            self.end_run(quotient);
-            blocks.edit(self.table, quotient, |head| head.occupieds |= 1 << (quotient % 64));
+        if quotient / 64 != self.quotient / 64 {
+            self.settle_offsets(quotient);
         }
         let (first, slots) = (self.next.max(quotient), blocks.slots_for(copies));
-        (self.last, self.next) = (Some(fingerprint), first + slots);
+        self.next = first + slots;
         self.layout.used_slots += slots;
         self.layout.keys += copies;
-        let fits = self.next <= blocks.slots.min(quotient + REACH)
-            && self.layout.used_slots <= self.layout.most_slots
-            && self.layout.keys <= MOST_KEYS;
-        if fits {
-            blocks.write_entry(
-                self.table,
-                first,
-                fingerprint as u64 & bits::low(blocks.width),
-                copies,
-            );
+        if self.next > blocks.slots.min(quotient + REACH)
+            || self.layout.used_slots > self.layout.most_slots
+            || self.layout.keys > MOST_KEYS
+        {
+            return false;
         }
-        fits
+        if copies == 1 {
+            // Nothing has been written past here yet.
+            let position = blocks.position(blocks.block_of(first), first as u32 % BLOCK);
+            bits::append(self.table, position, remainder);
+        } else {
+            blocks.write_entry(self.table, first, remainder, copies);
+        }
+        let continues_run = u8::from(quotient == self.quotient);
+        self.table[self.end_mark.0] ^= self.end_mark.1 * continues_run;
+        (self.quotient, self.end_mark) = (quotient, blocks.run_end_bit(self.next - 1));
+        for (byte, bit) in [self.end_mark, blocks.occupied_bit(quotient)] {
+            self.table[byte] |= bit;
+        }
+        true
     }
 
-    #[inline(always)]
-    fn last_quotient(&self) -> Option<u64> {
-        self.last.map(|last| (last >> self.layout.blocks.width) as u64)
+    pub(super) fn finish(mut self) -> QuotientLayout {
+        self.settle_offsets(self.layout.blocks.slots - 1);
+        self.layout
     }
 
-    /// Marks the end of the last run, and settles the offsets of the blocks up to `next_quotient`'s.
+    /// Sets the offsets of the blocks after the last entry's home, up to that of `quotient`.
     #[inline(always)]
-    fn end_run(&mut self, next_quotient: u64) {
-        let Some(quotient) = self.last_quotient() else { return };
-        let (blocks, last) = (self.layout.blocks, self.next - 1);
-        blocks.edit(self.table, last, |head| head.run_ends |= 1 << (last % 64));
-        for block in quotient / 64 + 1..next_quotient.min(last) / 64 + 1 {
-            blocks
-                .edit(self.table, 64 * block, |head| head.offset = (last + 1 - 64 * block) as u16);
+    fn settle_offsets(&mut self, quotient: u64) {
+        for block in self.quotient / 64 + 1..(quotient + 1).min(self.next).div_ceil(64) {
+            let offset = (self.next - 64 * block) as u16;
+            self.layout.blocks.edit(self.table, 64 * block, |head| head.offset = offset);
         }
     }
 }

@@ -24,6 +24,8 @@ use crate::storage::Buffer;
 /// if there is none.
 type Equation = [u64; 3];
 
+const LANE_BITS: [u64; LANES] = [1, 2, 4, 8, 16, 32, 64, 128];
+
 /// The table, if the equations are independent. Those of a repeated key are not.
 pub(super) fn solve(
     layout: &RibbonLayout,
@@ -78,20 +80,18 @@ impl Solver<'_> {
     /// and one that arrives gives its turn to the next without a branch.
     #[inline(always)]
     fn band(&mut self, digests: &[u64], salt: u64, limit: u64) -> bool {
-        const TURNS: usize = 16;
+        const TURNS: usize = 32;
         const BATCH: usize = 512;
         let (layout, window) = (self.layout, &mut *self.window);
         let (mut batch, mut count) = ([(0, [0; 3]); BATCH], 0);
         let mut digests = digests.iter();
         loop {
             for (place, &digest) in batch[count..].iter_mut().zip(&mut digests) {
-                let Row { start, masks: [first, second, third], fingerprint } =
-                    layout.row(mix(digest, salt));
+                let Row { start, outer, inner, fingerprint } = layout.row(mix(digest, salt));
                 let index = start as u32 % BLOCK;
-                *place = (
-                    start,
-                    [joined(first, second, index), joined(second, third, index), fingerprint],
-                );
+                let inner = inner.rotate_right(index);
+                let swapped = (outer ^ inner) & !(u64::MAX >> index);
+                *place = (start, [outer ^ swapped, inner ^ swapped, fingerprint]);
                 count += 1;
             }
             if count < 2 * TURNS {
@@ -134,18 +134,20 @@ impl Solver<'_> {
         let columns =
             self.layout.first_word(block) as usize..self.layout.first_word(block + 1) as usize;
         for (run, words) in words[columns].chunks_mut(LANES).enumerate() {
-            let [mut low, mut high] = self.solved[run];
-            for equation in equations.iter().rev() {
-                let wanted = equation[2] >> (run * LANES);
+            let (mut solved, [next, after]) = ([0; LANES], self.solved[run]);
+            for (index, &[low, high, fingerprint]) in equations.iter().enumerate().rev() {
+                let (here, wanted) = (low << index, fingerprint >> (run * LANES));
+                let in_after = high >> 1 >> (63 - index);
+                let in_next = high << index | low >> 1 >> (63 - index);
                 for lane in 0..LANES {
-                    high[lane] = high[lane] << 1 | low[lane] >> 63;
-                    low[lane] <<= 1;
-                    let picked = low[lane] & equation[0] ^ high[lane] & equation[1];
-                    low[lane] |= (u64::from(picked.count_ones()) ^ wanted >> lane) & 1;
+                    let known =
+                        next[lane] & in_next ^ after[lane] & in_after ^ wanted & LANE_BITS[lane];
+                    solved[lane] |=
+                        u64::from((solved[lane] & here ^ known).count_ones() & 1) << index;
                 }
             }
-            self.solved[run] = [low, high];
-            for (word, column) in words.iter_mut().zip(low) {
+            self.solved[run] = [solved, next];
+            for (word, column) in words.iter_mut().zip(solved) {
                 *word = column.to_le_bytes();
             }
         }
@@ -172,16 +174,15 @@ fn step(
         },
     );
     if low == 0 {
+        vanishing();
         (*slot, low, high) = (*slot + 64, NonZero::new(high)?.get(), 0);
     }
     let skip = low.trailing_zeros();
     *slot += u64::from(skip);
-    *equation = [joined(low, high, skip), high >> skip, fingerprint];
+    *equation = [low >> skip | high << 1 << (63 - skip), high >> skip, fingerprint];
     (*slot < limit).then_some(is_free)
 }
 
-/// The 64 bits from bit `skip` on of a pair of words.
-#[inline(always)]
-fn joined(low: u64, high: u64, skip: u32) -> u64 {
-    ((u128::from(high) << 64 | u128::from(low)) >> (skip % 64)) as u64
-}
+/// Marks the path of an equation that loses 64 slots at once.
+#[cold]
+fn vanishing() {}

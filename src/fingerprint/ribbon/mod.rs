@@ -24,7 +24,7 @@ use crate::simd::{LANES, LINE_BYTES, Line, Simd, Word, cache};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
 
-/// A ribbon filter: static, and the smallest, at 5 to 8% above the least memory possible.
+/// A ribbon filter: static, and the smallest, at about 8% above the least memory possible.
 ///
 /// Its fingerprints can have any width up to 64 bits, and it mixes two widths to meet a rate closely.
 /// [`CompactFilter`] has its methods.
@@ -34,7 +34,7 @@ use crate::{Digests, Error, Kind};
 ///
 /// let filter = RibbonFilter::from_keys(0..100_000, 0.01)?;
 /// assert!(filter.contains(&99_999));
-/// assert!(8.0 * filter.size_in_bytes() as f64 / 100_000.0 < 7.1);
+/// assert!(8.0 * filter.size_in_bytes() as f64 / 100_000.0 < 7.3);
 /// # Ok::<(), Error>(())
 /// ```
 pub type RibbonFilter<S = Buffer> = CompactFilter<RibbonLayout, S>;
@@ -58,8 +58,11 @@ const BLOCK: u32 = 64;
 struct Row<W> {
     /// The first of its slots.
     start: W,
-    /// The slots that it picks in the block of `start`, and in the next two.
-    masks: [W; 3],
+    /// The slots that it picks from there to the block's end and then, in the bits that are left,
+    /// those at the start of the third block.
+    outer: W,
+    /// The slots that it picks in the second block.
+    inner: W,
     /// Bit `i` is the parity that column `i` must give.
     fingerprint: W,
 }
@@ -68,12 +71,8 @@ impl RibbonLayout {
     #[inline(always)]
     fn row<W: Word>(&self, hash: W) -> Row<W> {
         let start = hash.scale(self.starts * BLOCK);
-        let index = start.and(hash.splat(63));
         let (outer, inner) = (remix(hash), remix(remix(hash)));
-        // One word gives the slots from the start to its block's end, and those in the third block.
-        let rotated = outer.or(hash.splat(1)).rotate_left_by(index);
-        let first = rotated.and(hash.splat(u64::MAX).shift_left_by(index));
-        Row { start, masks: [first, inner, rotated.xor(first)], fingerprint: remix(inner) }
+        Row { start, outer: outer.or(hash.splat(1)), inner, fingerprint: remix(inner) }
     }
 
     /// All ones for a narrow block, and else zero.
@@ -99,8 +98,9 @@ impl Layout for RibbonLayout {
 
     fn plan(keys: u64, _: u64, grade: u32) -> Result<Self, Error> {
         // The equations fail where starts crowd by a ribbon's width. With a share `spare` of spare
-        // slots, that happens in proportion to keys * exp(-240 spare): here in about one build of 50.
-        let spare = log(keys.max(1) as f64) / 240.0;
+        // slots, that happens in proportion to keys * exp(-240 spare): here in at most one build of 50.
+        // Fewer keys would do with less, but a key takes about 1 / (4 spare) steps of elimination.
+        let spare = (log(keys.max(1) as f64) / 240.0).max(0.075);
         let columns = grade.div_ceil(Self::GRADES_PER_BIT);
         let starts = addressable(keys as f64 * (1.0 + spare), columns)?.div_ceil(BLOCK).max(1);
         let narrow = starts * (columns * Self::GRADES_PER_BIT - grade) / Self::GRADES_PER_BIT;
@@ -175,7 +175,10 @@ impl Layout for RibbonLayout {
 impl Lookup<8> for RibbonLayout {
     #[inline(always)]
     fn locate<W: Word>(&self, hash: W) -> [W; 8] {
-        let Row { start, masks: [first, second, third], fingerprint } = self.row(hash);
+        let Row { start, outer, inner: second, fingerprint } = self.row(hash);
+        let index = start.and(hash.splat(63));
+        let first = outer.shift_left_by(index);
+        let third = outer.rotate_left_by(index).xor(first);
         let (block, columns) = (start.shift_right(6), hash.splat(self.columns.into()));
         let all = hash.splat(u64::MAX >> (64 - self.columns));
         if self.narrow == 0 {

@@ -28,7 +28,9 @@ pub const KINDS: &[(&str, &[Recipe])] = &[
     (
         "cuckoo",
         &[
-            ("bloomline", |keys| ours(CuckooFilter::builder(0).false_positive_rate(RATE).build_from(keys))),
+            ("bloomline", |keys| {
+                ours(CuckooFilter::builder(0).false_positive_rate(RATE).build_from(keys))
+            }),
             ("atomic-cuckoo-filter", atomic_cuckoo),
             ("cuckoofilter", cuckoofilter),
         ],
@@ -36,14 +38,18 @@ pub const KINDS: &[(&str, &[Recipe])] = &[
     (
         "quotient",
         &[
-            ("bloomline", |keys| ours(QuotientFilter::builder(0).false_positive_rate(RATE).build_from(keys))),
+            ("bloomline", |keys| {
+                ours(QuotientFilter::builder(0).false_positive_rate(RATE).build_from(keys))
+            }),
             ("qfilter", qfilter),
         ],
     ),
     (
         "xor",
         &[
-            ("bloomline", |keys| ours(XorFilter::builder(0).false_positive_rate(RATE).build_from(keys))),
+            ("bloomline", |keys| {
+                ours(XorFilter::builder(0).false_positive_rate(RATE).build_from(keys))
+            }),
             ("xorf", |keys| {
                 let filter = xorf::Xor8::from(keys);
                 singly(filter.len(), move |key| filter.contains(&key))
@@ -53,7 +59,9 @@ pub const KINDS: &[(&str, &[Recipe])] = &[
     (
         "fuse",
         &[
-            ("bloomline", |keys| ours(FuseFilter::builder(0).false_positive_rate(RATE).build_from(keys))),
+            ("bloomline", |keys| {
+                ours(FuseFilter::builder(0).false_positive_rate(RATE).build_from(keys))
+            }),
             ("xorf", |keys| {
                 let filter = xorf::BinaryFuse8::try_from(keys).expect("distinct keys");
                 singly(filter.len(), move |key| filter.contains(&key))
@@ -67,7 +75,9 @@ pub const KINDS: &[(&str, &[Recipe])] = &[
     (
         "ribbon",
         &[
-            ("bloomline", |keys| ours(RibbonFilter::builder(0).false_positive_rate(RATE).build_from(keys))),
+            ("bloomline", |keys| {
+                ours(RibbonFilter::builder(0).false_positive_rate(RATE).build_from(keys))
+            }),
             ("pleat", |keys| Box::new(pleat::filter::Ribbon::<8>::from_keys_pleated(keys))),
             ("pleat", |keys| Box::new(pleat::filter::Ribbon::<8>::from_keys(keys))),
         ],
@@ -141,7 +151,8 @@ impl Hasher for FastHasher {
 /// Its fingerprints have 8 or 16 bits, and only 16 meet the rate.
 fn atomic_cuckoo(keys: &[u64]) -> Box<dyn Built> {
     let builder = atomic_cuckoo_filter::CuckooFilterBuilder::<FastHasher>::default();
-    let filter = builder.capacity(keys.len() * 20 / 19).fingerprint_size(16).build().expect("a shape");
+    let filter =
+        builder.capacity(keys.len() * 20 / 19).fingerprint_size(16).build().expect("a shape");
     keys.iter().for_each(|key| filter.insert(key).expect("room"));
     singly(2 * filter.capacity(), move |key| filter.contains(&key))
 }
@@ -155,7 +166,8 @@ fn cuckoofilter(keys: &[u64]) -> Box<dyn Built> {
 
 fn qfilter(keys: &[u64]) -> Box<dyn Built> {
     let hasher = BuildHasherDefault::<FastHasher>::default();
-    let mut filter = qfilter::Filter::new_with_hasher(keys.len() as u64, RATE, hasher).expect("a shape");
+    let mut filter =
+        qfilter::Filter::new_with_hasher(keys.len() as u64, RATE, hasher).expect("a shape");
     keys.iter().for_each(|key| filter.insert_duplicated(key).expect("room"));
     singly(filter.memory_usage(), move |key| filter.contains(key))
 }
@@ -182,7 +194,7 @@ impl Built for pleat::filter::Ribbon<8> {
 /// On one thread, like all the others.
 #[cfg(feature = "sux")]
 mod sux {
-    use dsi_progress_logger::no_logging;
+    use dsi_progress_logger::no_logs;
     use mem_dbg::{MemSize, SizeFlags};
     use sux::dict::VFilter;
     use sux::func::VBuilder;
@@ -192,9 +204,11 @@ mod sux {
 
     macro_rules! build {
         ($filter:ty, $keys:expr) => {{
-            let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread");
+            let one_thread =
+                rayon::ThreadPoolBuilder::new().num_threads(1).build().expect("a thread");
             let builder = VBuilder::default().max_num_threads(1);
-            let built = one_thread.install(|| <$filter>::try_par_new_with_builder($keys, builder, no_logging![]));
+            let built = one_thread
+                .install(|| <$filter>::try_par_new_with_builder($keys, builder, no_logs![]));
             let filter = built.expect("distinct keys");
             singly(filter.mem_size(SizeFlags::default()), move |key| filter.contains(key))
         }};

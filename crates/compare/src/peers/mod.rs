@@ -2,6 +2,7 @@
 
 #[cfg(boost)]
 mod boost;
+pub mod compact;
 mod crates;
 mod yardsticks;
 

@@ -2,6 +2,8 @@
 
 mod calls;
 mod column;
+mod compact;
+mod kinds;
 mod parquet;
 mod prefixes;
 mod rates;
@@ -31,6 +33,13 @@ pub const SUITES: &[(&str, &str, Run)] = &[
     ("window", "The window filter against a plain one", relatives::window::run),
     ("scalable", "The scalable filter against growable-bloom-filter", relatives::scalable::run),
     ("index", "The bit-sliced index against a filter for each member", relatives::index::run),
+    (
+        "compact",
+        "Cuckoo, quotient, xor, fuse and ribbon filters against peers",
+        compact::against_peers,
+    ),
+    ("compact-calls", "Their inserts, removals, merges and peak memory", compact::calls),
+    ("kinds", "Speed against memory for every kind, at one rate", kinds::run),
 ];
 
 pub const KIB: usize = 1 << 10;
