@@ -10,6 +10,7 @@ mod input;
 mod keys;
 mod output;
 mod progress;
+mod quote;
 mod report;
 mod values;
 

@@ -20,10 +20,11 @@ use parquet::schema::types::SchemaDescriptor;
 use uuid::Uuid;
 
 use crate::exit::{Outcome, note};
-use crate::input::{self, Input, columns, quote};
+use crate::input::{self, Input, columns};
 use crate::keys::{KeyParser, Value};
 use crate::output::Output;
 use crate::progress;
+use crate::quote::quote;
 
 const EXAMPLES: &str = "\
 Examples:

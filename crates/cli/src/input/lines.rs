@@ -96,7 +96,6 @@ impl LineReader {
 
     /// Calls `visit` with every line, empty ones too, without its line end. An error from it is
     /// given the input's name and the line's number.
-    #[allow(dead_code)]
     pub fn for_each(mut self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let mut lines = Lines::default();
         while self.read(&mut lines)? {

@@ -109,10 +109,3 @@ pub fn is_standard_stream(path: &Path) -> bool {
 pub fn name_of(path: &Path) -> String {
     if is_standard_stream(path) { "standard input".into() } else { path.display().to_string() }
 }
-
-/// Users' text for a message: in quotes, with control characters escaped, and cut short if long.
-pub fn quote(text: &[u8]) -> String {
-    const SHOWN_BYTES: usize = 80;
-    let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN_BYTES)]);
-    format!("{shown:?}{}", if text.len() > SHOWN_BYTES { "..." } else { "" })
-}

@@ -13,7 +13,7 @@ use arrow_cast::parse::{
 };
 use bloomline::{Key, KeyHasher, KeyType};
 
-use crate::input::quote;
+use crate::quote::quote;
 
 const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
 const NANOSECONDS_PER_DAY: i64 = 86_400 * NANOSECONDS_PER_SECOND;

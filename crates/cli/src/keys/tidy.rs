@@ -9,7 +9,7 @@ use std::str;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::exit::note;
-use crate::input::quote;
+use crate::quote::quote;
 
 const NO_BREAK_SPACE: char = '\u{a0}';
 

@@ -1,26 +1,14 @@
-//! Address lists as feeds publish them.
+//! One line of an address list.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use bloomline::{Prefix, PrefixSet};
+use bloomline::Prefix;
 
-use crate::exit::note;
-use crate::input::{Input, LineReader, name_of, quote};
-use crate::progress;
-
-pub fn read(path: &Path) -> Result<PrefixSet> {
-    let mut prefixes = Vec::new();
-    LineReader::new(Input::open(path)?)?.for_each(|line| read_line(line, &mut prefixes))?;
-    if prefixes.is_empty() {
-        note(format_args!("{}: the list has no addresses", name_of(path)));
-    }
-    Ok(progress::during("indexing the list", || PrefixSet::from_prefixes(prefixes))?)
-}
+use crate::quote::quote;
 
 /// The first column is the entry. Comments, and other columns, may be in any encoding.
-fn read_line(line: &[u8], prefixes: &mut Vec<Prefix>) -> Result<()> {
+pub fn read_line(line: &[u8], prefixes: &mut Vec<Prefix>) -> Result<()> {
     // In a comment too, where it would hide the entries after it.
     ensure!(
         !line.trim_ascii().contains(&b'\r'),
