@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::fingerprint::{Footprint, footprint};
-use crate::sizing::{self, BlockModel, Generations, Growth, KChoice, Target};
+use crate::sizing::{self, BlockModel, Generations, KChoice, Target};
 use crate::{
     CuckooLayout, Error, FuseLayout, Kind, Planner, QuotientLayout, RibbonLayout, XorLayout,
 };
@@ -36,7 +36,7 @@ impl Needs {
     }
 
     /// The filter starts at the size for the planned keys, and must be able to grow to `most_keys`.
-    pub fn growth(self, most_keys: u64) -> Self {
+    pub fn grow_to(self, most_keys: u64) -> Self {
         Self { most_keys: Some(most_keys), ..self }
     }
 
@@ -82,7 +82,7 @@ impl Planner {
     /// let job = Planner::new().keys(1_000_000).false_positive_rate(0.004);
     /// let kinds = |needs| Ok::<Vec<_>, Error>(job.choices(needs)?.iter().map(|c| c.kind).collect());
     /// assert_eq!(kinds(Needs::new().deletion())?, [Kind::Cuckoo, Kind::Quotient, Kind::Counting]);
-    /// assert_eq!(kinds(Needs::new().deletion().growth(50_000_000))?, [Kind::Quotient]);
+    /// assert_eq!(kinds(Needs::new().deletion().grow_to(50_000_000))?, [Kind::Quotient]);
     /// assert_eq!(kinds(Needs::new().static_keys())?[0], Kind::Ribbon);
     /// # Ok::<(), Error>(())
     /// ```
@@ -161,18 +161,14 @@ impl Job {
 
     /// Its first stage is for the planned keys.
     fn scalable(self) -> Result<Footprint, Error> {
-        let (mut footprint, mut growth, mut held) =
-            (Footprint::fixed(0, 0.0), Growth::default(), 0);
-        while held < self.most_keys.max(1) {
-            let stage = growth.next(self.rate, self.keys, u64::MAX)?;
-            footprint.grown_bytes += stage.shape.bytes();
-            if held < self.keys.max(1) {
-                footprint.bytes = footprint.grown_bytes;
-            }
-            let in_stage = stage.capacity.min(self.most_keys.saturating_sub(held));
-            footprint.rate += BlockModel::BLOOM.rate(stage.shape, in_stage);
-            (growth, held) = (growth.with(stage), held.saturating_add(stage.capacity));
-        }
-        Ok(footprint)
+        let with = |keys| {
+            Planner::new().keys(keys).false_positive_rate(self.rate).plan_scalable(self.keys)
+        };
+        let (first, grown) = (with(self.keys)?, with(self.most_keys)?);
+        Ok(Footprint {
+            bytes: first.bytes,
+            grown_bytes: grown.bytes,
+            rate: grown.false_positive_rate,
+        })
     }
 }

@@ -30,6 +30,7 @@ pub enum Error {
         bytes: u64,
     },
     /// A scalable filter is full, and its memory cap leaves no room for another stage.
+    #[non_exhaustive]
     MemoryCapReached {
         /// The cap, in bytes.
         cap: u64,
@@ -97,6 +98,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// The error of a call that had inserted `earlier` keys before the batch that failed.
+    pub(crate) fn after(mut self, earlier: usize) -> Self {
+        if let Self::Full { accepted } | Self::TooManyCopies { accepted } = &mut self {
+            *accepted += earlier;
+        }
+        self
+    }
+
     /// An error unless two filters agree on a number of their shape.
     pub(crate) fn require_same(what: &'static str, ours: u64, theirs: u64) -> Result<(), Self> {
         if ours == theirs { Ok(()) } else { Err(Self::ShapeMismatch { what, ours, theirs }) }
@@ -142,7 +151,7 @@ impl fmt::Display for Error {
             }
             Self::NotAFilter => f.write_str("not a bloomline filter: the magic number is missing"),
             Self::Unsupported { what, code } => {
-                write!(f, "unknown {what} {code}: a newer bloomline may have written the filter")
+                write!(f, "unknown {what} {code}: a newer release may have written the filter")
             }
             Self::WrongKind { expected, found } => {
                 write!(f, "the stored filter is of kind {found}, not {expected}")

@@ -77,7 +77,9 @@ pub trait Filter: Probe {
     where
         Self: Sync,
     {
-        crate::batch::parallel::bitmap(self, keys, bitmap);
+        crate::batch::parallel::bitmap(self.config(), keys, bitmap, |slab, words| {
+            self.probe_slab(slab, words)
+        });
     }
 
     /// Replaces the contents of `rows` with the indexes, in order, of the keys that may be in the filter.

@@ -63,10 +63,12 @@ pub use storage::{Buffer, Storage};
 pub use writer::Writer;
 
 /// The target that the library was compiled for, for benchmark reports.
+#[doc(hidden)]
 pub const BUILD_TARGET: &str = env!("BLOOMLINE_TARGET");
 
 /// The CPU features that the build took for granted, separated by commas. Backends chosen at run
 /// time use more.
+#[doc(hidden)]
 pub const BUILD_TARGET_FEATURES: &str = env!("BLOOMLINE_TARGET_FEATURES");
 
 /// Runs the manual's examples as tests.
@@ -78,6 +80,10 @@ mod manual {
     struct Choosing;
     #[doc = include_str!("../docs/compact.md")]
     struct Compact;
+    #[doc = include_str!("../docs/packets.md")]
+    struct Packets;
+    #[doc = include_str!("../docs/parquet.md")]
+    struct Parquet;
     #[doc = include_str!("../docs/relatives.md")]
     struct Relatives;
     #[doc = include_str!("../docs/storing.md")]

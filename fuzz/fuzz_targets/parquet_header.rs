@@ -5,7 +5,7 @@
 use bloomline::ParquetFilter;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let size = ParquetFilter::stored_size(bytes);
+    let size = ParquetFilter::serialized_size_of(bytes);
     let Ok(mut filter) = ParquetFilter::from_bytes(bytes) else {
         assert!(!size.is_ok_and(|size| size <= bytes.len()));
         return;

@@ -84,7 +84,7 @@ fn change(filter: AnyFilter, keys: &[u64]) {
         }
         AnyFilter::Cuckoo(mut filter) => _ = update!(filter, remove_batch),
         AnyFilter::Quotient(mut filter) => {
-            let _ = (filter.copies(&keys[0]), filter.clone().grow());
+            let _ = (filter.copies_at_most(&keys[0]), filter.clone().grow());
             update!(filter, remove_batch);
         }
         AnyFilter::Xor(filter) => _ = black_box(filter.stats()),

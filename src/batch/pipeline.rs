@@ -144,7 +144,7 @@ impl<K: Kernel<N>, const N: usize> Batch<'_, K, N> {
     }
 }
 
-/// Up to one word of keys. Setting up the ring would cost more than it saves.
+/// Up to one word of keys. Setting up a long ring would cost more than it saves.
 struct Burst<'a, K, const N: usize>(Batch<'a, K, N>);
 
 impl<K: Kernel<N>, const N: usize> Task for Burst<'_, K, N> {
@@ -156,12 +156,21 @@ impl<K: Kernel<N>, const N: usize> Task for Burst<'_, K, N> {
         if batch.is_beyond_cache() {
             batch.prefetch_from(0);
         }
-        let (count, mut group, mut word) = (batch.digests.len(), Group::EMPTY, 0);
+        let (count, mut ring, mut word) = (batch.digests.len(), [Group::EMPTY; 2], 0);
         let overlaps = K::REPEATABLE && count >= GROUP;
-        for index in 0..if overlaps { count.div_ceil(GROUP) } else { count / GROUP } {
-            let row = (index * GROUP).min(count - GROUP);
-            group.locate(simd, &batch.kernel, batch.digests, row);
-            word |= u64::from(batch.kernel.apply_group(simd, &group)) << row;
+        let groups = if overlaps { count.div_ceil(GROUP) } else { count / GROUP };
+        let row_of = |index: usize| (index * GROUP).min(count - GROUP);
+        // Narrow hashing is too long for the CPU to overlap with applying, unless it is a group ahead.
+        let lead = usize::from(S::Word::WIDTH < GROUP);
+        if lead == 1 && groups > 0 {
+            ring[0].locate(simd, &batch.kernel, batch.digests, 0);
+        }
+        for index in 0..groups {
+            if index + lead < groups {
+                let group = &mut ring[(index + lead) & lead];
+                group.locate(simd, &batch.kernel, batch.digests, row_of(index + lead));
+            }
+            word |= u64::from(batch.kernel.apply_group(simd, &ring[index & lead])) << row_of(index);
         }
         if !overlaps {
             word |= u64::from(batch.apply_tail(simd)).wrapping_shl((count / GROUP * GROUP) as u32);

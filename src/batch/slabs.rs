@@ -2,9 +2,12 @@
 //!
 //! This is the only code that is compiled for each key type. Behind it, kernels are compiled once.
 
+use alloc::vec::Vec;
+use core::convert::Infallible;
 use core::ops::Range;
 
 use super::WORD_BITS;
+use crate::Error;
 use crate::config::Config;
 use crate::key::{Digests, Key, Keys};
 use crate::storage::Scratch;
@@ -59,6 +62,20 @@ pub(crate) fn for_each_in<B: Keys + ?Sized>(
     }
 }
 
+/// The digests of a whole batch.
+pub(crate) fn collect<B: Keys + ?Sized>(config: &Config, keys: &B) -> Result<Vec<u64>, Error> {
+    let mut digests = room_for(keys.key_count())?;
+    for_each(config, keys, |_, slab| digests.extend((0..slab.len()).map(|row| slab.get(row))));
+    Ok(digests)
+}
+
+/// An empty vector that takes `count` digests without growing.
+pub(crate) fn room_for(count: usize) -> Result<Vec<u64>, Error> {
+    let (mut digests, bytes) = (Vec::new(), (count as u64).saturating_mul(8));
+    digests.try_reserve_exact(count).map_err(|_| Error::OutOfMemory { bytes })?;
+    Ok(digests)
+}
+
 /// Share number `index` of `rows` rows that are dealt into `shares` runs.
 pub(crate) fn share(rows: usize, index: usize, shares: usize) -> Range<usize> {
     let each = rows.div_ceil(shares);
@@ -72,13 +89,26 @@ pub(crate) fn for_each_of<K: Key>(
     keys: impl IntoIterator<Item = K>,
     mut visit: impl FnMut(Digests<'_>),
 ) {
+    let Ok(()) = try_for_each_of::<K, Infallible>(config, keys, |slab| {
+        visit(slab);
+        Ok(())
+    });
+}
+
+/// [`for_each_of`], up to the first error.
+#[inline]
+pub(crate) fn try_for_each_of<K: Key, E>(
+    config: &Config,
+    keys: impl IntoIterator<Item = K>,
+    mut visit: impl FnMut(Digests<'_>) -> Result<(), E>,
+) -> Result<(), E> {
     let mut scratch = Scratch::<COMPUTED>::new();
     let mut digests = keys.into_iter().map(|key| key.digest(&config.hasher));
     loop {
         let slab = scratch.fill(&mut digests);
-        visit(Digests::U64(slab));
+        visit(Digests::U64(slab))?;
         if slab.len() < COMPUTED {
-            return;
+            return Ok(());
         }
     }
 }

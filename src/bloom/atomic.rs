@@ -11,7 +11,7 @@ use crate::filter::Probe;
 use crate::simd::{LANES, LINE_BYTES, Line, Simd, UNUSED_LANES};
 use crate::sizing::Shape;
 use crate::storage::{AtomicBuffer, AtomicLine, AtomicLines, Writable};
-use crate::{Digests, Error, Filter, Key, Keys};
+use crate::{Backend, Digests, Error, Filter, Key, Keys};
 
 /// A Bloom filter that many threads insert into and probe at once, without locks.
 ///
@@ -88,6 +88,18 @@ impl<S: Writable> AtomicBloomFilter<S> {
 }
 
 impl<S: AtomicLines> AtomicBloomFilter<S> {
+    /// Whether the key may be in the filter. The same as [`Filter::contains`], without the import.
+    #[inline]
+    pub fn contains<K: Key + ?Sized>(&self, key: &K) -> bool {
+        Filter::contains(self, key)
+    }
+
+    /// The same filter on another backend.
+    pub fn with_backend(mut self, backend: Backend) -> Result<Self, Error> {
+        self.config.engine = backend.engine()?;
+        Ok(self)
+    }
+
     /// The number of bits that a key sets.
     pub fn k(&self) -> u32 {
         self.shape.k

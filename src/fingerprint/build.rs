@@ -67,7 +67,8 @@ impl<L: Layout> Builder<CompactOptions<L>> {
     ///
     /// A static filter holds each distinct key once, and its bytes depend only on those keys and the
     /// seed. A cuckoo or quotient filter is sized for the number of keys, or for the builder's if that
-    /// is larger, and takes each as [`insert_batch`](CompactFilter::insert_batch) does.
+    /// is larger, and takes each as [`insert_batch`](CompactFilter::insert_batch) does. Repeats may
+    /// then overfill a cuckoo filter, which [`from_keys`](CompactFilter::from_keys) avoids.
     pub fn build_from<B: Keys + ?Sized>(&self, keys: &B) -> Result<CompactFilter<L>, Error> {
         let blueprint = self.blueprint()?;
         let walk = |visit: &mut dyn FnMut(Digests<'_>)| {
@@ -90,7 +91,7 @@ impl<L: Dynamic> Builder<CompactOptions<L>> {
 }
 
 impl Builder<CompactOptions<QuotientLayout>> {
-    /// Lets the filter grow to this many keys, with the rate still met. It doubles as it fills, and
+    /// Lets the filter grow to this many keys, with the rate or the memory still met. It doubles as it fills, and
     /// each doubling to come costs a bit in every slot until then.
     pub fn grow_to(mut self, most_keys: usize) -> Self {
         self.options.most_keys = most_keys as u64;
@@ -102,7 +103,7 @@ impl<L: Layout> FromDigests for CompactOptions<L> {
     type Filter = CompactFilter<L>;
 
     fn check(builder: &Builder<Self>) -> Result<(), Error> {
-        builder.blueprint().map(drop)
+        builder.blueprint()?.plan(0).map(drop)
     }
 
     fn build(builder: Builder<Self>, digests: Vec<u64>) -> Result<Self::Filter, Error> {
@@ -171,7 +172,8 @@ impl<L: Dynamic> Blueprint<L> {
         let mut outcome = Ok(());
         source.for_each(&self.config, &mut |slab| {
             if outcome.is_ok() {
-                outcome = filter.insert_batch(&slab);
+                let earlier = filter.len() as usize;
+                outcome = filter.insert_batch(&slab).map_err(|error| error.after(earlier));
             }
         });
         outcome.map(|()| filter)
@@ -229,19 +231,18 @@ fn layout_for<L: Layout>(keys: u64, most_keys: u64, target: Target) -> Result<L,
             Ok(layout)
         }
         Target::BitsPerKey(bits) => {
-            // Judged on a table large enough that its fixed costs do not eat the fingerprints.
-            let times = (1u64 << 16).div_ceil(keys.max(1));
-            let many = keys.max(1) * times;
+            // Judged once grown, on a table large enough that its fixed costs do not eat the fingerprints.
+            let many = most_keys.max(1) * (1u64 << 16).div_ceil(most_keys.max(1));
             let fits = |grade| {
-                L::plan(many, most_keys.saturating_mul(times), grade)
+                L::plan(many, many, grade)
                     .is_ok_and(|layout| 8.0 * bytes_of(layout) as f64 <= bits * many as f64)
             };
             plan(first_not(narrowest, widest, |grade| fits(grade + 1)))
         }
         Target::Bytes(bytes) => {
-            let fits = |grade| plan(grade).is_ok_and(|layout| bytes_of(layout) <= bytes);
+            let fits = |grade| plan(grade).is_ok_and(|layout| bytes_of(layout.largest()) <= bytes);
             let layout = plan(first_not(narrowest, widest, |grade| fits(grade + 1)))?;
-            if bytes_of(layout) > bytes {
+            if bytes_of(layout.largest()) > bytes {
                 return Err(Error::InvalidArgument(
                     "the memory is too little for so many keys, even with the shortest fingerprints",
                 ));

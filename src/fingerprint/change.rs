@@ -62,6 +62,19 @@ impl<L: Dynamic> CompactFilter<L> {
         outcome
     }
 
+    /// Adds the keys of an iterator.
+    ///
+    /// # Errors
+    /// As [`insert_batch`](Self::insert_batch). It may have drawn up to 1,024 keys beyond the one
+    /// that failed.
+    pub fn try_extend<K: Key>(&mut self, keys: impl IntoIterator<Item = K>) -> Result<(), Error> {
+        let before = self.len();
+        slabs::try_for_each_of(&self.config.clone(), keys, |slab| {
+            let earlier = (self.len() - before) as usize;
+            self.insert_batch(&slab).map_err(|error| error.after(earlier))
+        })
+    }
+
     /// Takes out one copy of a key, and tells whether it found one.
     ///
     /// Remove only keys that you inserted. Any other may be a false positive, and removing that takes
@@ -114,7 +127,7 @@ impl<L: Dynamic> CompactFilter<L> {
 
 impl<L: Dynamic, S: Storage> CompactFilter<L, S> {
     /// How many copies of the key it holds. Never too few, and too many at the false-positive rate.
-    pub fn copies<K: Key + ?Sized>(&self, key: &K) -> u64 {
+    pub fn copies_at_most<K: Key + ?Sized>(&self, key: &K) -> u64 {
         self.layout.copies(&self.config, self.as_bytes(), key.digest(&self.config.hasher))
     }
 
@@ -125,12 +138,10 @@ impl<L: Dynamic, S: Storage> CompactFilter<L, S> {
 }
 
 /// # Panics
-/// If a key does not fit. [`CompactFilter::insert_batch`] gives an error instead.
+/// If a key does not fit. [`CompactFilter::try_extend`] gives an error instead.
 impl<L: Dynamic, K: Key> Extend<K> for CompactFilter<L> {
     fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
-        slabs::for_each_of(&self.config.clone(), keys, |slab| {
-            self.insert_batch(&slab).unwrap_or_else(|error| panic!("{error}"));
-        });
+        self.try_extend(keys).unwrap_or_else(|error| panic!("{error}"));
     }
 }
 

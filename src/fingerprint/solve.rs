@@ -42,9 +42,7 @@ impl Source<'_> {
     /// Leaves each digest once.
     pub(super) fn drop_repeats(&mut self) -> Result<(), Error> {
         if let Self::Batch { count, walk } = *self {
-            let mut digests = Vec::new();
-            let bytes = (count as u64).saturating_mul(8);
-            digests.try_reserve_exact(count).map_err(|_| Error::OutOfMemory { bytes })?;
+            let mut digests = slabs::room_for(count)?;
             walk(&mut |slab| digests.extend((0..slab.len()).map(|row| slab.get(row))));
             *self = Self::Set(digests);
         }
@@ -119,9 +117,8 @@ pub(super) fn with_retries<L: Layout>(
     let failed = match try_once(0, &source) {
         Ok(Some(filter)) => return Ok(filter),
         Ok(None) => true,
-        // Repeats alone may be what breaks a limit on memory.
-        Err(Error::InvalidArgument(_)) => false,
-        Err(error) => return Err(error),
+        // Repeats alone may be what breaks a limit on memory or rate. If not, the error comes again.
+        Err(_) => false,
     };
     source.drop_repeats()?;
     for number in u32::from(failed && source.len() == given)..ATTEMPTS {

@@ -130,11 +130,11 @@ pub(crate) fn mix<W: Word>(digest: W, salt: u64) -> W {
     // distance keeps keys with equal halves from cancelling.
     let folded = digest.xor(digest.shift_right(33));
     let product = folded.xor(digest.splat(salt)).times(digest.splat(STAFFORD_1));
-    product.xor(product.shift_right(32)).times(product.splat(STAFFORD_2))
+    product.fold_and_multiply(STAFFORD_2)
 }
 
 /// 64 well-mixed bits that, for a filter's purposes, are independent of the top bits of `hash`.
 #[inline(always)]
 pub(crate) fn remix<W: Word>(hash: W) -> W {
-    hash.xor(hash.shift_right(32)).times(hash.splat(GOLDEN_RATIO))
+    hash.fold_and_multiply(GOLDEN_RATIO)
 }

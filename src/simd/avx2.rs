@@ -17,7 +17,7 @@ detect_and_enter!(Avx2, Avx2(()), ["avx2", "bmi1", "bmi2", "lzcnt", "popcnt"]);
 pub(crate) struct Word4(__m256i);
 
 impl Avx2 {
-    /// AVX-512F implies AVX2, and its detection covers the other features of this set.
+    /// The detection of AVX-512 covers every feature of this set.
     #[inline(always)]
     pub(super) fn within<const VBMI: bool>(_proof: super::avx512::Avx512<VBMI>) -> Self {
         Self(())
@@ -28,14 +28,43 @@ impl Avx2 {
         pub(super) fn which_are_zero(self, missing: [__m256i; GROUP]) -> u8 {
             // A saturating pack keeps zero apart from non-zero, so it merges two keys in one step.
             let [a, b, c, d, e, f, g, h] = missing;
-            let halves = _mm256_packs_epi32(
+            self.which_pairs_are_zero(_mm256_packs_epi32(
                 _mm256_packs_epi32(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)),
                 _mm256_packs_epi32(_mm256_packs_epi32(e, f), _mm256_packs_epi32(g, h)),
-            );
+            ))
+        }
+
+        /// Bit `i` tells whether 16-bit number `i` is zero in both halves.
+        fn which_pairs_are_zero(self, halves: __m256i) -> u8 {
             let per_key =
                 _mm_or_si128(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
             let found = _mm_cmpeq_epi16(per_key, _mm_setzero_si128());
             _mm_movemask_epi8(_mm_packs_epi16(found, found)) as u8
+        }
+
+        /// The patterns' bytes, two by two: quarter `i` of the result has bytes `2i` and `2i + 1` of
+        /// each pattern in turn.
+        fn by_quarter(self, patterns: &[u64; GROUP]) -> [__m256i; 2] {
+            let order = cast([0x0d0c_0504_0908_0100u64, 0, 0x0f0e_0706_0b0a_0302, 0]);
+            let mut twos = [_mm256_setzero_si256(); 4];
+            for (two, patterns) in twos.iter_mut().zip(patterns.as_chunks::<2>().0) {
+                *two = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(*patterns)), order);
+            }
+            let first = _mm256_unpacklo_epi32(twos[0], twos[1]);
+            let last = _mm256_unpacklo_epi32(twos[2], twos[3]);
+            [_mm256_unpacklo_epi64(first, last), _mm256_unpackhi_epi64(first, last)]
+        }
+
+        /// 16-bit number `i` of each half comes from `of[i]`.
+        fn diagonal(self, of: [__m256i; GROUP]) -> __m256i {
+            let mut alternate = [_mm256_setzero_si256(); 2];
+            for (first, merged) in alternate.iter_mut().enumerate() {
+                *merged = _mm256_blend_epi32::<0xaa>(
+                    _mm256_blend_epi32::<0x44>(of[first], of[first + 4]),
+                    _mm256_blend_epi32::<0x88>(of[first + 2], of[first + 6]),
+                );
+            }
+            _mm256_blend_epi16::<0xaa>(alternate[0], alternate[1])
         }
 
         /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
@@ -96,11 +125,23 @@ impl Simd for Avx2 {
             indexes: &[u64; GROUP],
             patterns: &[u64; GROUP],
         ) -> u8 {
-            let mut missing = [_mm256_setzero_si256(); GROUP];
-            for key in 0..GROUP {
-                missing[key] = self.missing(&lines[indexes[key] as usize], patterns[key]);
+            // A shuffle picks from half a line the bytes that hold its key's bits. Blends collect
+            // those of all keys, which are then tested together.
+            let mut missing = _mm256_setzero_si256();
+            for (half, positions) in self.by_quarter(patterns).into_iter().enumerate() {
+                let in_lane = _mm256_and_si256(_mm256_srli_epi16::<3>(positions), _mm256_set1_epi8(7));
+                let bytes = _mm256_or_si256(in_lane, _mm256_set1_epi16(0x0800));
+                let mut picked = [_mm256_setzero_si256(); GROUP];
+                for key in 0..GROUP {
+                    let line: [__m256i; 2] = cast(lines[indexes[key] as usize]);
+                    picked[key] = _mm256_shuffle_epi8(line[half], bytes);
+                }
+                // The sum has its top bit set for a lane that is left out, and the shuffle then gives zero.
+                let bit_in_byte = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+                let wanted = _mm256_shuffle_epi8(bit_in_byte, _mm256_add_epi8(positions, _mm256_set1_epi8(64)));
+                missing = _mm256_or_si256(missing, _mm256_andnot_si256(self.diagonal(picked), wanted));
             }
-            self.which_are_zero(missing)
+            self.which_pairs_are_zero(missing)
         }
 
         fn nth_one(self, word: u64, rank: u32) -> u64 {
@@ -170,6 +211,16 @@ impl Word for Word4 {
             self.times_low_halves(other).plus(Self(high))
         }
 
+        fn fold_and_multiply(self, factor: u64) -> Self {
+            // Folding into both halves leaves each cross term where it belongs, with no shift.
+            let folded = self.xor(Self(_mm256_shuffle_epi32::<0b10_11_00_01>(self.0)));
+            let cross = _mm256_add_epi32(
+                _mm256_mullo_epi32(folded.0, self.splat(factor & !0 << 32).0),
+                _mm256_mullo_epi32(self.0, self.splat(factor << 32).0),
+            );
+            Self(_mm256_add_epi32(folded.times_low_halves(self.splat(factor)).0, cross))
+        }
+
         fn shift_right(self, bits: u32) -> Self {
             Self(_mm256_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32)))
         }
@@ -182,8 +233,8 @@ impl Word for Word4 {
         }
 
         fn read_fields(self, bytes: &[u8]) -> Self {
-            let words = super::fields::words_at::<4>(bytes, cast(self.shift_right(3).0));
-            Self(_mm256_srlv_epi64(cast(words), self.and(self.splat(7)).0))
+            let words = cast(super::fields::words_at::<4>(bytes, cast(self.shift_right(3).0)));
+            Self(_mm256_srlv_epi64(words, self.and(self.splat(7)).0))
         }
 
         fn rotate_left_by(self, bits: Self) -> Self {

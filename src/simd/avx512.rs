@@ -16,7 +16,7 @@ pub(crate) struct Avx512<const VBMI: bool>(());
 detect_and_enter!(
     Avx512<false>,
     Avx512(()),
-    ["avx512f", "avx512dq", "avx512bw", "avx512vl", "bmi1", "bmi2", "lzcnt", "popcnt"]
+    ["avx512f", "avx512dq", "avx512bw", "avx512vl", "avx2", "bmi1", "bmi2", "lzcnt", "popcnt"]
 );
 detect_and_enter!(
     Avx512<true>,
@@ -26,6 +26,7 @@ detect_and_enter!(
         "avx512dq",
         "avx512bw",
         "avx512vl",
+        "avx2",
         "bmi1",
         "bmi2",
         "lzcnt",
@@ -200,7 +201,7 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
                 picked = _mm512_xor_si512(picked, _mm512_sll_epi64(picked, _mm_cvtsi32_si128(bits)));
             }
             _mm512_movepi64_mask(picked)
-    }
+        }
 
         fn pick_bits(self, window: u32, reach: u32, rows: &[u32; 16]) -> Option<u16> {
             let offsets = _mm512_sub_epi32(cast(*rows), _mm512_set1_epi32(rows[0] as i32));

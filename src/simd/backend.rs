@@ -34,12 +34,12 @@ pub enum Backend {
 
 impl Backend {
     /// Every backend, whether or not this CPU has it, from the fastest.
-    pub const ALL: [Self; 5] =
-        [Self::Avx512Vbmi, Self::Avx512, Self::Avx2, Self::Portable, Self::Scalar];
+    pub const ALL: &[Self] =
+        &[Self::Avx512Vbmi, Self::Avx512, Self::Avx2, Self::Portable, Self::Scalar];
 
     /// The backends that this CPU has, from the fastest. Without `std`, those that the build enables.
     pub fn available() -> impl Iterator<Item = Self> + Clone {
-        Self::ALL.into_iter().filter(|backend| backend.is_available())
+        Self::ALL.iter().copied().filter(|backend| backend.is_available())
     }
 
     /// The backend that filters use unless told otherwise.
@@ -78,7 +78,8 @@ impl FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let named = Self::ALL.into_iter().find(|backend| backend.name().eq_ignore_ascii_case(name));
+        let named =
+            Self::ALL.iter().copied().find(|backend| backend.name().eq_ignore_ascii_case(name));
         named.ok_or(Error::InvalidArgument(
             "a backend is one of avx512vbmi, avx512, avx2, portable and scalar",
         ))

@@ -82,7 +82,7 @@ impl Engine {
     }
 
     pub(crate) fn fastest() -> Self {
-        match Backend::ALL.into_iter().find_map(Self::detect) {
+        match Backend::ALL.iter().copied().find_map(Self::detect) {
             // Without vectors `wide` only imitates them.
             Some(Self::Portable) if cfg!(not(baseline_vectors)) => Self::Scalar,
             found => found.unwrap_or(Self::Scalar),

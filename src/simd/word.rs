@@ -21,6 +21,12 @@ pub(crate) trait Word: Copy {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
 
+    /// `(self ^ self >> 32) * factor`: one round of mixing.
+    #[inline(always)]
+    fn fold_and_multiply(self, factor: u64) -> Self {
+        self.xor(self.shift_right(32)).times(self.splat(factor))
+    }
+
     /// The 64-bit product of the low halves.
     fn times_low_halves(self, other: Self) -> Self;
 

@@ -115,6 +115,9 @@ impl Clone for Buffer {
 
 impl fmt::Debug for Buffer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Buffer").field("bytes", &size_of_val(self.lines())).finish()
+        formatter
+            .debug_struct("Buffer")
+            .field("bytes", &(self.as_ptr().len() * LINE_BYTES))
+            .finish()
     }
 }

@@ -196,7 +196,7 @@ fn clear_clone_equality_and_debug() {
 #[test]
 fn backends_are_listed_forced_and_refused() {
     assert_eq!(BloomFilter::new(1, 0.1).unwrap().backend(), Backend::fastest());
-    for backend in Backend::ALL {
+    for &backend in Backend::ALL {
         assert_eq!(backend.to_string().to_uppercase().parse::<Backend>().unwrap(), backend);
         match BloomFilter::builder(1).backend(backend).build() {
             Ok(filter) => assert_eq!(filter.backend(), backend),

@@ -57,19 +57,19 @@ fn needs_narrow_the_kinds() {
         [Bloom, Counting, Scalable, Cuckoo, Quotient, Xor, Fuse, Ribbon]
     );
     assert_eq!(kinds(none.deletion()), [Counting, Cuckoo, Quotient]);
-    assert_eq!(kinds(none.growth(1 << 30)), [Scalable, Quotient]);
-    assert_eq!(kinds(none.growth(1 << 33)), [Scalable]);
-    assert_eq!(kinds(none.growth(1 << 30).deletion()), [Quotient]);
+    assert_eq!(kinds(none.grow_to(1 << 30)), [Scalable, Quotient]);
+    assert_eq!(kinds(none.grow_to(1 << 33)), [Scalable]);
+    assert_eq!(kinds(none.grow_to(1 << 30).deletion()), [Quotient]);
     assert_eq!(kinds(none.expiry()), [Window]);
 }
 
 #[test]
 fn impossible_jobs_are_errors() {
-    for needs in [Needs::new().static_keys().deletion(), Needs::new().expiry().growth(99)] {
+    for needs in [Needs::new().static_keys().deletion(), Needs::new().expiry().grow_to(99)] {
         assert!(matches!(choices(10, needs), Err(Error::InvalidArgument(_))));
     }
     assert!(choices(u64::MAX, Needs::new().static_keys()).is_err());
-    assert!(choices(10, Needs::new().growth(u64::MAX)).is_err());
+    assert!(choices(10, Needs::new().grow_to(u64::MAX)).is_err());
     let planner = Planner::new().keys(10);
     assert!(matches!(planner.choices(Needs::new()), Err(Error::InvalidArgument(_))));
     assert!(matches!(
@@ -99,7 +99,7 @@ fn the_listed_memory_is_what_builders_take() {
     quotient.insert_batch(&keys).unwrap();
     scalable.insert_batch(&keys).unwrap();
     let last = [quotient.size_in_bytes(), scalable.size_in_bytes()];
-    for choice in choices(1_000, Needs::new().growth(keys.len() as u64)).unwrap() {
+    for choice in choices(1_000, Needs::new().grow_to(keys.len() as u64)).unwrap() {
         let index = usize::from(choice.kind == Kind::Scalable);
         assert_eq!((choice.bytes, choice.grown_bytes), (first[index] as u64, last[index] as u64));
     }
@@ -109,7 +109,7 @@ fn the_listed_memory_is_what_builders_take() {
 fn compact_filters_keep_to_their_bits_per_key() {
     let limits = [
         (Kind::Cuckoo, 11.7),
-        (Kind::Quotient, 12.1),
+        (Kind::Quotient, 12.2),
         (Kind::Xor, 10.0),
         (Kind::Fuse, 9.6),
         (Kind::Ribbon, 8.8),

@@ -25,7 +25,7 @@ fn a_ninth_copy_is_refused_by_name() {
     assert!(matches!(error, Error::TooManyCopies { accepted: 8 }));
     assert!(error.to_string().contains("8 copies"));
     assert_eq!(filter.remove_batch(&["again"; 7]), 7);
-    assert_eq!((filter.copies("again"), filter.count(&random_keys(1, 500))), (1, 500));
+    assert_eq!((filter.copies_at_most("again"), filter.count(&random_keys(1, 500))), (1, 500));
 }
 
 #[test]
@@ -34,4 +34,16 @@ fn any_size_runs_at_a_load_of_95_percent() {
         let filter = CuckooFilter::builder(0).seed(1).build_from(&random_keys(1, count)).unwrap();
         assert!((0.949..=0.95).contains(&filter.stats().load));
     }
+}
+
+#[test]
+fn an_error_counts_the_keys_of_the_whole_call() {
+    let mut filter = CuckooFilter::builder(5_000).seed(1).build().unwrap();
+    let Err(Error::Full { accepted }) = filter.try_extend(0..10_000) else { panic!() };
+    assert!(accepted >= 5_000 && filter.len() == accepted as u64);
+    assert_eq!(filter.count(&Vec::from_iter(0..accepted)), accepted);
+
+    let keys = [random_keys(1, 20_000), vec![7; 9]].concat();
+    let built = CuckooFilter::builder(30_000).seed(1).build_from(&keys);
+    assert!(matches!(built, Err(Error::TooManyCopies { accepted: 20_008 })));
 }

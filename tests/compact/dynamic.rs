@@ -59,7 +59,7 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter] {
             if round % 4 == 1 {
                 filter.assert_holds(&model);
                 let copies: Vec<u64> = pool.iter().map(|&key| *model.get(&name(key)).unwrap_or(&0)).collect();
-                assert!(pool.iter().map(|key| filter.copies(key)).eq(copies.iter().copied()));
+                assert!(pool.iter().map(|key| filter.copies_at_most(key)).eq(copies.iter().copied()));
                 assert_answers(&filter, &pool, &copies.iter().map(|&copies| copies > 0).collect::<Vec<_>>());
             }
         }
@@ -169,7 +169,7 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter] {
             let _ = sound.clone().union(&filter);
             let _ = filter.clone().union(&sound);
             let _ = filter.insert_batch(&keys);
-            assert!(keys.iter().all(|key| filter.copies(key) <= 1 << 62));
+            assert!(keys.iter().all(|key| filter.copies_at_most(key) <= 1 << 62));
             assert_eq!(filter.count(&keys), keys.iter().filter(|key| filter.contains(key)).count());
             filter.remove_batch(&keys);
             keys.iter().for_each(|key| drop(filter.insert(key)));

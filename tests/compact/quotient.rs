@@ -30,9 +30,9 @@ fn a_key_that_comes_again_and_again_takes_a_few_slots() {
         let neighbours = random_keys(1, 150);
         let builder = QuotientFilter::builder(200).fingerprint_bits(bits).seed(1);
         let mut filter = builder.build_from(&neighbours).unwrap();
-        let before = filter.copies(&7);
+        let before = filter.copies_at_most(&7);
         filter.insert_batch(&vec![7; 50_000]).unwrap();
-        assert_eq!(filter.copies(&7), before + 50_000);
+        assert_eq!(filter.copies_at_most(&7), before + 50_000);
         assert_eq!(filter.remove_batch(&vec![7; 49_999]), 49_999);
         assert_holds_keys(&filter, &[&neighbours[..], &[7]].concat());
     }
@@ -44,6 +44,17 @@ fn the_planned_keys_fit_however_they_repeat() {
         let keys = random_keys(1, 20_000 / copies).repeat(copies);
         assert_holds_keys(&QuotientFilter::builder(0).seed(1).build_from(&keys).unwrap(), &keys);
     }
+    // Eight copies take the most slots, and the last runs must then have room to spill.
+    let keys = random_keys(1, 2_500).repeat(8);
+    for seed in 0..150 {
+        assert_eq!(QuotientFilter::builder(0).seed(seed).build_from(&keys).unwrap().len(), 20_000);
+    }
+}
+
+#[test]
+fn a_memory_budget_leaves_wide_fingerprints_however_far_it_may_grow() {
+    let builder = QuotientFilter::builder(100).grow_to(10_000_000).bits_per_key(16.0).seed(1);
+    assert!(builder.build().unwrap().promised_rate() < 1e-3);
 }
 
 #[test]

@@ -112,3 +112,11 @@ for_each_filter!([xor: XorFilter, fuse: FuseFilter, ribbon: RibbonFilter] {
         }
     }
 });
+
+#[test]
+fn limits_apply_to_the_distinct_keys_and_a_writer_knows_them_at_once() {
+    let strict = FuseFilter::builder(0).false_positive_rate(1e-14).seed(1);
+    assert_eq!(strict.build_from(&vec![7; 1_000_000]).unwrap().len(), 1);
+    assert!(XorFilter::builder(0).seed(1).fingerprint_bits(99).writer().is_err());
+    assert!(XorFilter::builder(0).seed(1).false_positive_rate(1e-300).writer().is_err());
+}

@@ -154,7 +154,7 @@ fn filter_only_misses_nothing_and_meets_its_rate_even_beside_listed_prefixes() {
     {
         let (rng, mut case) = (&mut rng(2), Case::default());
         case.add_random(rng, width, 8000, &lengths);
-        let set = case.set(PrefixSet::builder().filter_only().false_positive_rate(0.001));
+        let set = case.set(PrefixSet::builder().filter_only(0.001));
         assert!(!set.is_exact());
         assert!(set.size_in_bytes() < case.set(PrefixSet::builder()).size_in_bytes());
 
@@ -178,8 +178,13 @@ fn memory_follows_the_entries_and_not_the_addresses_that_they_cover() {
     assert!(stats.confirmation_bytes < 35 * stats.prefixes, "{stats:?}");
 
     case.add_random(rng, 32, 50_000, &[32]);
-    let budget = case.set(PrefixSet::builder().filter_only().bytes(300_000));
+    let budget = case.set(PrefixSet::builder().filter_only(0.001).bytes(300_000));
     assert!((280_000..=300_000).contains(&budget.size_in_bytes()), "{budget:?}");
+
+    let mut lopsided =
+        Vec::from_iter((0..50_000).map(|n| std::net::Ipv4Addr::from_bits(n << 8).into()));
+    lopsided.push("2001:db8::1".parse::<Prefix>().unwrap());
+    assert!(PrefixSet::builder().seed(1).bytes(100_000).build_from(lopsided).is_ok());
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn filters_round_trip_at_any_offset() {
         let filter = ParquetFilter::builder(0).bytes(bytes).any_size().build_from(&values).unwrap();
         let stored = filter.to_bytes();
         assert_eq!(stored.len(), filter.serialized_size());
-        assert_eq!(ParquetFilter::stored_size(&stored[..19]).unwrap(), stored.len());
+        assert_eq!(ParquetFilter::serialized_size_of(&stored[..19]).unwrap(), stored.len());
         #[cfg(feature = "std")]
         {
             let mut written = Vec::new();

@@ -37,7 +37,7 @@ impl Quotient {
     }
 
     pub fn table(&self, copies: &BTreeMap<u128, u64>) -> Vec<u8> {
-        let spill = self.home_blocks.min(4 + self.home_blocks / 1024).min(32);
+        let spill = self.home_blocks.min(4 + self.home_blocks / 16).min(32);
         let count = 64 * (self.home_blocks + spill) as usize;
         let mut runs = vec![Vec::new(); count];
         for (&fingerprint, &copies) in copies {

@@ -36,7 +36,7 @@ fn every_call_agrees_with_the_model() {
                 assert_probes(&filter, &keys, |key| model.least(key) > 0);
                 for &key in keys.iter().take(20) {
                     let least = Some(model.least(key)).filter(|&least| least < model.saturated());
-                    assert_eq!(filter.count_at_most(&key), least.map(u32::from));
+                    assert_eq!(filter.copies_at_most(&key), least.map(u64::from));
                 }
                 let gone: Vec<bool> = keys.iter().map(|&key| model.remove(key)).collect();
                 match (round as u32 + k / 3) % 3 {
@@ -74,7 +74,7 @@ fn a_saturated_key_and_its_neighbours_remain() {
         assert_eq!(filter.remove_batch(&["hot"; 299]), 299);
         assert!(filter.contains("hot"));
         assert_eq!(filter.count(&neighbours), 10);
-        assert_eq!(filter.count_at_most("hot"), None);
+        assert_eq!(filter.copies_at_most("hot"), None);
         assert_eq!(filter.stats().saturated_counters, filter.k().into());
 
         filter.clear();

@@ -9,6 +9,7 @@ mod hash;
 
 mod counting;
 mod index;
+mod rates;
 mod scalable;
 mod stored;
 mod tiny;
@@ -63,10 +64,15 @@ fn sampling_error(rate: f64, count: u64) -> f64 {
 fn odd_sizes_and_rates_give_a_working_filter_or_an_error() {
     use bloomline::*;
 
-    for keys in [0, 1, 3, usize::MAX] {
+    for keys in [0, 1, 3, 500_000_000, usize::MAX] {
         for rate in [0.0, f64::NAN, 1e-300, 1e-12, 0.99, 1.0] {
             let possible = keys <= 3 && [1e-12, 0.99].contains(&rate);
+            if keys == 500_000_000 && rate == 0.99 {
+                continue;
+            }
             let found = [
+                RangeFilter::new(keys, 1, rate)
+                    .map(|mut filter| filter.insert(&7) && filter.contains(&7)),
                 CountingBloomFilter::new(keys, rate)
                     .map(|mut filter| filter.insert(&7) && filter.contains(&7)),
                 WindowBloomFilter::new(keys, rate)
@@ -78,9 +84,33 @@ fn odd_sizes_and_rates_give_a_working_filter_or_an_error() {
             ];
             assert_eq!(
                 found.map(Result::ok),
-                [possible.then_some(true); 3],
+                [possible.then_some(true); 4],
                 "{keys} keys at {rate}"
             );
         }
     }
+}
+
+#[test]
+fn a_union_names_what_differs() {
+    use bloomline::*;
+
+    let window =
+        |keys, seed| WindowBloomFilter::builder(keys).manual_rotation().seed(seed).build().unwrap();
+    assert!(matches!(window(100, 1).union(&window(100, 2)), Err(Error::SeedMismatch)));
+    assert!(matches!(window(100, 1).union(&window(900, 1)), Err(Error::ShapeMismatch { .. })));
+    let range = |keys, seed| RangeFilter::builder(keys, 1).seed(seed).build().unwrap();
+    assert!(matches!(range(100, 1).union(&range(100, 2)), Err(Error::SeedMismatch)));
+    assert!(matches!(range(100, 1).union(&range(900, 1)), Err(Error::ShapeMismatch { .. })));
+}
+
+#[test]
+fn a_stage_cannot_claim_more_keys_than_its_bytes_could_hold() {
+    use bloomline::*;
+
+    let mut stored = ScalableBloomFilter::builder(10).seed(1).build().unwrap().to_bytes();
+    // The header has 16 words, and the capacity is the third of the stage's.
+    set_header_word(&mut stored, 18, 4_000_000_000);
+    reseal(&mut stored);
+    assert!(matches!(ScalableBloomFilter::from_bytes(&stored), Err(Error::Damaged(_))));
 }

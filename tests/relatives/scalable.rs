@@ -106,7 +106,7 @@ fn the_memory_cap_refuses_new_keys_and_loses_none() {
 
     let new = answers_of(keys.len(), |out| {
         let error = filter.test_and_insert_batch(&keys, out).unwrap_err();
-        assert!(matches!(error, Error::MemoryCapReached { cap: 30_000 }), "{error}");
+        assert!(matches!(error, Error::MemoryCapReached { cap: 30_000, .. }), "{error}");
     });
     assert!(filter == singly && !new[refused..].contains(&true));
     assert_eq!(new.iter().filter(|&&new| new).count() as u64, filter.len());

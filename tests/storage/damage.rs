@@ -56,7 +56,7 @@ fn errors_name_the_cause() {
         (vec![0; 4096], "not a bloomline filter"),
         (flipped(20), "the header's checksum is wrong"),
         (flipped(200), "the body's checksum is wrong"),
-        (codes(2, 1, 1, 0), "unknown format version 2: a newer bloomline"),
+        (codes(2, 1, 1, 0), "unknown format version 2: a newer release"),
         (codes(1, 999, 1, 0), "unknown filter kind 999"),
         (codes(1, 1, 2, 0), "unknown hash function 2"),
         (codes(1, 1, 1, 999), "unknown key type 999"),

@@ -38,7 +38,7 @@ use crate::{Digests, Error, Filter, Key, Keys};
 /// assert!(filter.remove("div") && filter.contains("div"));
 /// assert!(filter.remove("div") && !filter.contains("div"));
 /// assert!(!filter.remove("div"));
-/// assert_eq!(filter.count_at_most("body"), Some(1));
+/// assert_eq!(filter.copies_at_most("body"), Some(1));
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
@@ -147,7 +147,7 @@ impl<S: Storage> CountingBloomFilter<S> {
     /// An upper bound on the key's inserts less its removals. It is too high at about the
     /// false-positive rate. There is none if all of the key's counters are saturated.
     #[inline]
-    pub fn count_at_most<K: Key + ?Sized>(&self, key: &K) -> Option<u32> {
+    pub fn copies_at_most<K: Key + ?Sized>(&self, key: &K) -> Option<u64> {
         let least = self.layout.least_counter(self.storage.lines(), key.digest(self.hasher()));
         (least < self.layout.slots.full()).then_some(least.into())
     }

@@ -16,6 +16,8 @@ const COUNTERS: usize = 1 << INDEX_BITS;
 /// itself. So single calls are two to four times faster, and the rate is higher: (n / 2,048)² for n
 /// hashes, or 0.23% for 100. It is scratch space, with no batch calls and no stored form.
 ///
+/// Give it hashes, and not consecutive ids: on those, one multiplication errs more under some seeds.
+///
 /// ```
 /// use bloomline::*;
 ///

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::BloomIndex;
 use super::tile::Tile;
-use crate::batch::answers;
+use crate::batch::{answers, slabs};
 use crate::bloom::blocked::kernels;
 use crate::config::Config;
 use crate::simd::LANES;
@@ -46,11 +46,7 @@ impl BloomIndex {
     pub fn add<B: Keys + ?Sized>(&mut self, keys: &B) -> Result<u32, Error> {
         match keys.as_digests() {
             Some(digests) => self.add_digests(digests),
-            None => {
-                let rows = 0..keys.key_count();
-                let digests: Vec<u64> = keys.digests_in(rows, &self.config.hasher).collect();
-                self.add_digests(Digests::U64(&digests))
-            }
+            None => self.add_digests(Digests::U64(&slabs::collect(&self.config, keys)?)),
         }
     }
 
@@ -68,7 +64,7 @@ impl BloomIndex {
         if !repeats_matter(&self.config, keys)? {
             return self.add_member(keys);
         }
-        let mut distinct: Vec<u64> = (0..keys.len()).map(|row| keys.get(row)).collect();
+        let mut distinct = slabs::collect(&self.config, &keys)?;
         distinct.sort_unstable();
         distinct.dedup();
         self.add_member(Digests::U64(&distinct))

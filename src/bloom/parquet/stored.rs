@@ -19,7 +19,7 @@ impl ParquetFilter {
 
     /// The length of the whole stored filter that starts with these bytes, for column chunks that
     /// give no `bloom_filter_length`. Today's headers take 15 to 19 bytes.
-    pub fn stored_size(start: &[u8]) -> Result<usize, Error> {
+    pub fn serialized_size_of(start: &[u8]) -> Result<usize, Error> {
         header::decode(start).map(|(header, bitset)| header + bitset)
     }
 }
@@ -64,6 +64,7 @@ impl<S: AsRef<[u8]>> ParquetFilter<S> {
     #[cfg(feature = "std")]
     pub fn write_to(&self, mut writer: impl std::io::Write) -> Result<(), Error> {
         writer.write_all(&header::encode(self.bytes))?;
-        Ok(writer.write_all(self.as_bytes())?)
+        writer.write_all(self.as_bytes())?;
+        Ok(writer.flush()?)
     }
 }

@@ -75,9 +75,11 @@ impl RangeFilter {
         }
     }
 
-    /// Adds one position.
-    pub fn insert(&mut self, position: &u64) {
+    /// Adds one position, and tells whether its bucket was new.
+    pub fn insert(&mut self, position: &u64) -> bool {
+        let was_new = !self.overlaps(position..=position);
         self.insert_range(position..=position);
+        was_new
     }
 
     /// Adds a batch of positions, which are integer keys.
@@ -117,6 +119,12 @@ impl RangeFilter {
 }
 
 impl<S: Storage> RangeFilter<S> {
+    /// Whether the position may lie in a stored bucket. The same as [`Filter::contains`], without
+    /// the import.
+    pub fn contains<K: Key + ?Sized>(&self, position: &K) -> bool {
+        Filter::contains(self, position)
+    }
+
     /// A copy that owns its memory.
     pub fn to_owned_filter(&self) -> Result<RangeFilter, Error> {
         let Self { bucket_width, levels, extent, .. } = *self;
@@ -243,8 +251,8 @@ impl<S: Storage> Contents for RangeFilter<S> {
 
 serde_as_stored_bytes!(RangeFilter);
 
-impl Extend<u64> for RangeFilter {
-    fn extend<I: IntoIterator<Item = u64>>(&mut self, positions: I) {
+impl<K: Key> Extend<K> for RangeFilter {
+    fn extend<I: IntoIterator<Item = K>>(&mut self, positions: I) {
         let config = self.config().clone();
         slabs::for_each_of(&config, positions, |slab| self.insert_batch(&slab));
     }
@@ -257,6 +265,8 @@ impl<S: Storage, T: Storage> PartialEq<RangeFilter<T>> for RangeFilter<S> {
             && self.marks == other.marks
     }
 }
+
+impl<S: Storage> Eq for RangeFilter<S> {}
 
 impl<S> fmt::Debug for RangeFilter<S> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -13,7 +13,7 @@ use crate::batch::{answers, slabs};
 use crate::config::Config;
 use crate::filter::Probe;
 use crate::format::{Contents, Header, Kind, serde_as_stored_bytes};
-use crate::storage::{Buffer, Scratch, Storage};
+use crate::storage::{Buffer, Storage};
 use crate::{Digests, Error, Filter, Key, Keys};
 
 /// A Bloom filter that needs no size.
@@ -119,14 +119,7 @@ impl ScalableBloomFilter {
     /// As [`insert_batch`](Self::insert_batch). It may have drawn up to 1,024 keys beyond the one
     /// that failed.
     pub fn try_extend<K: Key>(&mut self, keys: impl IntoIterator<Item = K>) -> Result<(), Error> {
-        let (mut keys, mut scratch) = (keys.into_iter(), Scratch::<{ slabs::COMPUTED }>::new());
-        loop {
-            let slab = scratch.fill(keys.by_ref().map(|key| key.digest(&self.config.hasher)));
-            self.insert_batch(slab)?;
-            if slab.len() < slabs::COMPUTED {
-                return Ok(());
-            }
-        }
+        slabs::try_for_each_of(&self.config.clone(), keys, |slab| self.insert_batch(&slab))
     }
 
     /// Changes the [memory cap](crate::Builder::memory_cap), or lifts it. A cap below the present
@@ -168,8 +161,8 @@ impl<S: Storage> ScalableBloomFilter<S> {
     }
 
     /// The most memory that it may take, if that is limited.
-    pub fn memory_cap(&self) -> Option<u64> {
-        Some(self.stages.memory_cap).filter(|&cap| cap != u64::MAX)
+    pub fn memory_cap(&self) -> Option<usize> {
+        usize::try_from(self.stages.memory_cap).ok().filter(|_| self.stages.memory_cap != u64::MAX)
     }
 
     /// Reads every block, and reports the fill, the keys and the current false-positive rate.
@@ -195,7 +188,10 @@ impl<S: Storage> ScalableBloomFilter<S> {
 
     /// An empty filter of the same seed, rate, first stage and memory cap.
     pub fn empty_like(&self) -> Result<ScalableBloomFilter, Error> {
-        ScalableBloomFilter::empty(self.config.clone(), self.stages.memory_cap)
+        // A stored header may plan for more keys than its first stage bears out.
+        let planned_keys = self.config.planned_keys.min(self.stages.list[0].size.capacity);
+        let config = Config { planned_keys, ..self.config.clone() };
+        ScalableBloomFilter::empty(config, self.stages.memory_cap)
     }
 
     /// A copy that owns its stages, and so can be changed.

@@ -39,7 +39,8 @@ impl Stages {
             body,
             |[k, section_blocks, capacity]| {
                 let shape = u32::try_from(k).ok().and_then(|k| Shape::new(k, section_blocks).ok());
-                let shape = shape.filter(|_| capacity > 0);
+                // The next stage is sized by this one's capacity, so its bytes must bear that out.
+                let shape = shape.filter(|shape| (1..=8 * shape.bytes()).contains(&capacity));
                 let shape = shape.ok_or(Error::Damaged("a stage has an impossible shape"))?;
                 Ok((StageSize { shape, capacity }, shape.blocks()))
             },

@@ -20,17 +20,16 @@ impl Buckets {
         if let Some(room) = self.vacate_by_one_move(table, [spot[0], spot[1]]) {
             return Ok(room);
         }
+        if self.copies(table, spot) == 2 * SLOTS {
+            return Err(Refusal::TooManyCopies);
+        }
         // Shorter chains come first, so the one that is found never visits a bucket twice.
         for moves in 2..=MOST_MOVES {
             if let Some(room) = self.vacate(table, &spot[..2], moves) {
                 return Ok(room);
             }
         }
-        Err(if self.copies(table, spot) == 2 * SLOTS {
-            Refusal::TooManyCopies
-        } else {
-            Refusal::Full
-        })
+        Err(Refusal::Full)
     }
 
     /// Frees a place in one of some full buckets by a chain of this many moves, if there is one.

@@ -21,7 +21,7 @@ use super::lookup::Lookup;
 use super::solve::{self, ATTEMPTS, Source};
 use crate::config::Config;
 use crate::key::mix;
-use crate::simd::{Simd, Word};
+use crate::simd::{GROUP, Simd, Word};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
 
@@ -189,11 +189,17 @@ impl<G: Edges> Lookup<4> for Peeled<G> {
 
     #[inline(always)]
     fn holds<S: Simd>(&self, _: S, table: &[u8], spot: [u64; 4]) -> bool {
-        mismatch(self.width, table, spot) == 0
+        let [a, b, c, fingerprint] = spot;
+        let byte = |position: u64| table[(position / 8) as usize];
+        match self.width {
+            8 => byte(a) ^ byte(b) ^ byte(c) == fingerprint as u8,
+            width => mismatch(width, table, spot) == 0,
+        }
     }
 
     #[inline(always)]
     fn holds_each<W: Word>(&self, table: &[u8], spots: [W; 4]) -> Option<u8> {
-        Some(mismatch(self.width, table, spots).zeros())
+        // Narrower vectors take longer to collect the cells than they save.
+        if W::WIDTH == GROUP { Some(mismatch(self.width, table, spots).zeros()) } else { None }
     }
 }

@@ -88,7 +88,7 @@ impl Head {
 impl Blocks {
     pub(super) fn new(homes: u32, width: u32) -> Self {
         let blocks = homes / BLOCK;
-        let spill = blocks.min(4 + blocks / 1024).min(32);
+        let spill = blocks.min(4 + blocks / 16).min(32);
         let slots = u64::from(homes) + u64::from(spill * BLOCK);
         let window = (FIELD_BITS / width).min(super::counter::PLAIN_COPIES as u32);
         Self { homes, width, slots, window, fields: Fields::new(width, window) }

@@ -42,7 +42,7 @@ use blocks::{BLOCK, Blocks, Counting};
 ///
 /// filter.union(&other)?;
 /// assert!(filter.remove(&7));
-/// assert_eq!((filter.copies(&7), filter.len()), (1_000, 50_999));
+/// assert_eq!((filter.copies_at_most(&7), filter.len()), (1_000, 50_999));
 /// # Ok::<(), Error>(())
 /// ```
 pub type QuotientFilter<S = Buffer> = CompactFilter<QuotientLayout, S>;

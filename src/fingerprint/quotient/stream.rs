@@ -28,6 +28,10 @@ pub(super) fn rewrite(
             if merge(tables.map(Entries::new), &mut appender)? {
                 return Ok(Some((appender.finish(), buffer)));
             }
+            // No larger table would count more.
+            if appender.layout.keys > MOST_KEYS {
+                return Ok(None);
+            }
         }
         let Some(doubled) = doubled else { return Ok(None) };
         layout = doubled;

@@ -27,8 +27,9 @@ use crate::{Builder, Error};
 /// [`filter_only`](Builder::filter_only).
 ///
 /// A Bloom filter rejects most addresses in at most four probes, however many prefix lengths the
-/// set has, and the few that pass are confirmed. No lookup allocates. An IPv4-mapped address
-/// matches what its IPv4 address does.
+/// set has, and the few that pass are confirmed. A filter-only set may need a probe for each length.
+/// No lookup allocates. An IPv4-mapped address matches what its IPv4 address does, and any IPv6
+/// prefix that covers all such addresses.
 ///
 /// ```
 /// use bloomline::*;
@@ -159,11 +160,11 @@ fn stats<B: Bits>(family: &Family<B>) -> PrefixStats {
 }
 
 impl Builder<PrefixOptions> {
-    /// Leaves out the exact table, to save memory. Any other address then matches at the builder's
-    /// false-positive rate, so set that too. Its neighbours err with it.
-    pub fn filter_only(mut self) -> Self {
+    /// Leaves out the exact table, to save memory. Any other address then matches at this rate, and
+    /// its neighbours err with it.
+    pub fn filter_only(mut self, false_positive_rate: f64) -> Self {
         self.options.filter_only = true;
-        self
+        self.false_positive_rate(false_positive_rate)
     }
 
     /// The set of these prefixes or addresses. They may repeat and overlap.
@@ -189,9 +190,13 @@ impl Builder<PrefixOptions> {
     ) -> Result<PrefixSet, Error> {
         let (config, filter_only) = (self.config(|| 0.0)?, self.options.filter_only);
         let entries = (ipv4.len() + ipv6.len()).max(1) as u128;
+        let families = 1 + u64::from(!ipv4.is_empty() && !ipv6.is_empty());
         let target_for = |share: usize| match self.target {
             Target::Bytes(bytes) => {
-                Target::Bytes((u128::from(bytes) * share as u128 / entries) as u64)
+                // However few its entries, a family needs some whole lines.
+                let least = (bytes / families).min(1024);
+                let rest = u128::from(bytes - families * least);
+                Target::Bytes(least + (rest * share as u128 / entries) as u64)
             }
             target => target,
         };

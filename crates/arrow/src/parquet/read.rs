@@ -23,7 +23,7 @@ pub fn read_filter(
     let available = file.len().checked_sub(start).ok_or(Error::FilterOutsideFile)?;
     let length = match chunk.bloom_filter_length() {
         Some(length) => usize::try_from(length).map_err(|_| Error::FilterOutsideFile)?,
-        None => ParquetFilter::stored_size(
+        None => ParquetFilter::serialized_size_of(
             &file.get_bytes(start, HEADER_ROOM.min(available) as usize)?,
         )?,
     };

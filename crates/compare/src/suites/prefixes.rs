@@ -159,7 +159,7 @@ fn race_build(
     let mut race = Race::new("prefix build", case, exact.size_in_bytes(), prefixes.len());
     race.enter(BLOOMLINE, || builder.build_from(prefixes));
     race.run(report);
-    Ok((exact, builder.filter_only().false_positive_rate(1e-6).build_from(prefixes)?))
+    Ok((exact, builder.filter_only(1e-6).build_from(prefixes)?))
 }
 
 fn in_bursts<A: Address>(set: &PrefixSet, traffic: &[A]) -> usize {
