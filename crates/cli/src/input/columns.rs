@@ -2,6 +2,8 @@
 
 use anyhow::{Result, bail};
 
+use crate::quote::quote;
+
 /// The most names that a message lists.
 const LISTED: usize = 200;
 
@@ -16,7 +18,7 @@ pub fn find(names: &[impl AsRef<str>], wanted: &str) -> Result<usize> {
         (_, []) => {
             let present = names.iter().filter(|name| !name.is_empty());
             let listed: Vec<_> =
-                present.clone().take(LISTED).map(|name| super::quote(name.as_bytes())).collect();
+                present.clone().take(LISTED).map(|name| quote(name.as_bytes())).collect();
             let more = if present.count() > LISTED { " and more" } else { "" };
             bail!("there is no column {wanted:?}; the columns are {}{more}", listed.join(", "))
         }

@@ -54,6 +54,11 @@ impl Input {
         &self.name
     }
 
+    /// Whether it is a regular file, and not a pipe or a device.
+    pub fn is_file(&self) -> Result<bool> {
+        Ok(self.file.get_ref().metadata()?.is_file())
+    }
+
     /// Whether it starts as a Parquet file does: with the magic word, and then with Thrift, not text.
     pub fn is_parquet(&mut self) -> Result<bool> {
         Ok(matches!(self.start()?, [b'P', b'A', b'R', b'1', next, ..]
@@ -73,6 +78,10 @@ impl Input {
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
                 "this file is compressed: pipe it through xz -dc"
             }
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', ..] => {
+                "this file is compressed: pipe it through bzip2 -dc"
+            }
+            [4, 0x22, 0x4d, 0x18, ..] => "this file is compressed: pipe it through lz4 -dc",
             [b'P', b'K', 3, 4, ..] => {
                 "this is a zip file or a workbook: unpack it, or save it as CSV"
             }

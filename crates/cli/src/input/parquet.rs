@@ -10,9 +10,9 @@ use arrow_cast::display::{ArrayFormatter, DurationFormat, FormatOptions};
 use arrow_schema::DataType;
 use bloomline::KeyType;
 use indicatif::ProgressBar;
-use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
-use parquet::basic::LogicalType;
+use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
+use parquet::basic::{ConvertedType, LogicalType};
 use uuid::Uuid;
 
 use super::{Input, columns};
@@ -48,6 +48,12 @@ impl ParquetColumn {
         let schema = file.parquet_schema();
         let stored = schema.root_schema().get_fields()[index].get_basic_info();
         let is_uuid = stored.logical_type_ref() == Some(&LogicalType::Uuid);
+        let mut notes = file.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+        ensure!(
+            stored.converted_type() != ConvertedType::INTERVAL
+                || notes.any(|note| note.key == ARROW_SCHEMA_META_KEY),
+            "the months of its intervals cannot be read; write the column as text"
+        );
         let only = ProjectionMask::roots(schema, [index]);
         let progress = progress::steps(&name, file.metadata().file_metadata().num_rows() as u64);
         let batches = file.with_projection(only).with_batch_size(BATCH_ROWS).build()?;
@@ -58,6 +64,10 @@ impl ParquetColumn {
     /// The type of its values as keys. UUIDs are text, since that is how people type them.
     pub fn key_type(&self) -> KeyType {
         self.key_type
+    }
+
+    pub fn is_uuid(&self) -> bool {
+        self.is_uuid
     }
 
     /// Moves to the next batch, and gives its values.
@@ -109,7 +119,7 @@ impl ParquetColumn {
 
 /// Parquet is read from its end, so a pipe is first copied to a temporary file.
 pub fn seekable(mut input: Input) -> Result<File> {
-    if input.file.get_ref().metadata()?.is_file() {
+    if input.is_file()? {
         return Ok(input.file.into_inner());
     }
     let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;

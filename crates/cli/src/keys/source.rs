@@ -131,6 +131,11 @@ impl Format {
                     batch.digests = ArrowKeys::new(&values)?.digests(&keys.parser.hasher);
                 } else {
                     column.for_each_text(|text| keys.push(batch, text, text))?;
+                    if keys.purpose == Purpose::Probing && column.is_uuid() {
+                        // Arrow and SQL know a UUID only as its bytes.
+                        let bytes = ArrowKeys::new(&values)?.digests(&keys.parser.hasher);
+                        batch.alternatives.extend(bytes.into_iter().enumerate());
+                    }
                 }
                 Ok(true)
             }
@@ -154,6 +159,8 @@ impl KeyMaker {
         digests.resize(rows.len(), 0);
         for (index, (line, digest)) in rows.iter().zip(digests).enumerate() {
             let unpadded = |byte: Option<&u8>| byte.is_some_and(|&byte| byte > b' ');
+            // Files that were joined have their byte-order marks in the middle.
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
             if is_plain && unpadded(line.first()) && unpadded(line.last()) {
                 *digest = self.parser.hasher.bytes(line);
             } else if line.trim_ascii().is_empty() {

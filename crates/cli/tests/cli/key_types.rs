@@ -126,13 +126,21 @@ fn a_parquet_uuid_is_its_usual_text() {
     let mut group = writer.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();
     let bytes = 0x0011_2233_4455_6677_8899_aabb_ccdd_eeff_u128.to_be_bytes().to_vec();
-    column.typed::<FixedLenByteArrayType>().write_batch(&[bytes.into()], None, None).unwrap();
+    column
+        .typed::<FixedLenByteArrayType>()
+        .write_batch(&[bytes.clone().into()], None, None)
+        .unwrap();
     column.close().unwrap();
     group.close().unwrap();
     writer.close().unwrap();
 
     sandbox.run("build table --column id -o filter").ok();
     assert_holds(&sandbox, "00112233-4455-6677-8899-aabbccddeeff\n", "");
+
+    let as_sql_does = bloomline::BloomFilter::builder(0).key_type(bloomline::KeyType::Text);
+    let filter = as_sql_does.false_positive_rate(1e-9).build_from(&[&bytes[..]]).unwrap();
+    sandbox.write("of-bytes", bloomline::Stored::to_bytes(&filter));
+    assert_eq!(sandbox.run("check of-bytes table --column id -c").ok(), "1\n");
 }
 
 #[test]

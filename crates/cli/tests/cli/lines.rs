@@ -96,3 +96,10 @@ fn files_that_are_not_lines_are_named() {
     sandbox.pipe("PAR1\nPAR2\n", "build -o filter").exits(0).says("2 keys");
     sandbox.run("check filter filter").fails("this is a filter");
 }
+
+#[test]
+fn a_mark_where_files_were_joined_is_not_part_of_a_key() {
+    let sandbox = Sandbox::new();
+    sandbox.pipe("\u{feff}alpha\n\u{feff}beta\n", "build --fpr 1e-9 -o filter").ok();
+    assert_eq!(sandbox.pipe("alpha\nbeta\n", "check filter -c").ok(), "2\n");
+}

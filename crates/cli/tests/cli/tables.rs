@@ -25,11 +25,19 @@ fn every_way_of_saving_gives_the_same_filter() {
         "sep=;\nid;name;\n1;Ann;\n\n   \n2;Lee, Bo;\n4;;\n5;\"\";\n3;007;;;\n",
         "\"a\nnote\",name\n\"two\nlines, \"\"quoted\"\"\",Ann\n5\" disk,\"Lee, Bo\"\n\"a\" b,007\n",
         "name\nAnn\nLee, Bo\n\"007\"\n",
+        "name,consent\nAnn,sms|name|post\n\"Lee, Bo\",post\n007,post\n",
+        "id\tname\tnote\n1\tAnn\ta, name, b, c\n2\tLee, Bo\t\n3\t007\t\n",
         "Name,name\nx,Ann\ny,\"Lee, Bo\"\nz,007\n",
     ] {
         sandbox.pipe(table, "build --column name --seed 1 --fpr 1e-9 -o filter").ok();
         assert!(sandbox.read("filter") == sandbox.read("names"), "{table:?}");
     }
+}
+
+#[test]
+fn rows_that_end_before_the_column_are_counted() {
+    let run = with_names("Ann\n").pipe("id,name\n1,Ann\n2\n3\n", "check names --column name");
+    assert_eq!(run.says("too short for the column: 2").ok(), "1,Ann\n");
 }
 
 #[test]

@@ -13,6 +13,8 @@ use crate::input::Input;
 
 /// One read, which then stays in the second-level cache while it is parsed.
 const READ_BYTES: usize = 256 << 10;
+/// tcpdump's snap length, up to which a packet is believed whatever the header says.
+const USUAL_SNAP: usize = 256 << 10;
 /// Where a pcapng section header gives the length of its section. All ones means "not given".
 const SECTION_LENGTH: Range<usize> = 16..24;
 
@@ -198,6 +200,14 @@ impl ChunkReader {
             (Capture::Unread, 0) => bail!("it is empty, not a capture"),
             (Capture::Unread, _) => bail!("it ends before a capture's header does"),
             (_, 0) => {}
+            (Capture::Pcap(header, _), _)
+                if left_over > USUAL_SNAP.max(header.snaplen as usize) + 32 =>
+            {
+                bail!(
+                    "the capture is damaged: packet {} is longer than its snap length",
+                    self.packets + 1
+                )
+            }
             _ => note(format_args!(
                 "{}: the capture is truncated: it ends in the middle of a packet, after {} whole ones",
                 self.input.name(),

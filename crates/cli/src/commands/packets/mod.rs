@@ -10,8 +10,12 @@ mod list;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 use crate::exit::{Outcome, note};
 use crate::input::{Input, is_standard_stream, read_ahead};
@@ -56,7 +60,14 @@ pub fn run(args: Args) -> Result<Outcome> {
     );
     let mut output = Output::create(&args.output, [&args.list, &args.capture])?;
     let list = list::read(&args.list)?;
-    let mut reader = ChunkReader::new(Input::open(&args.capture)?);
+    let (capture, interrupted) = (Input::open(&args.capture)?, Arc::new(AtomicBool::new(false)));
+    if !capture.is_file()? {
+        // Ctrl-C is how a live capture ends. It also reaches the program that writes the pipe, so
+        // the first only waits for that to close it.
+        flag::register_conditional_default(SIGINT, interrupted.clone())?;
+        flag::register(SIGINT, interrupted.clone())?;
+    }
+    let mut reader = ChunkReader::new(capture);
 
     let (mut sorter, mut packets, mut listed, mut without_ip) = (Sorter::default(), 0, 0, 0);
     read_ahead(
@@ -70,6 +81,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         },
     )?;
     output.commit()?;
+    if interrupted.load(Ordering::Relaxed) {
+        note(format_args!("interrupted: the output has the packets so far"));
+    }
 
     let kept = if args.invert_match { packets - listed } else { listed };
     note(format_args!(

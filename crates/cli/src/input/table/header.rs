@@ -43,13 +43,21 @@ pub(super) fn candidates(text: &[u8]) -> Vec<Candidate> {
     all
 }
 
-/// The header that has this column. A title or a line of export details may have the name too, but
-/// is narrower; a row of data may, but comes later.
+/// The header that has this column. A title, a line of export details or a row of data may have the
+/// name too, but fewer of the rows below it fit it.
 pub(super) fn naming<'a>(candidates: &'a [Candidate], column: &str) -> Option<&'a Candidate> {
-    candidates
-        .iter()
-        .filter(|row| row.names.iter().any(|name| columns::same_name(name, column)))
-        .min_by_key(|row| (Reverse(row.width), row.rows_above, Reverse(row.names.len())))
+    let rank = |header: &&Candidate| {
+        let below = (candidates.iter())
+            .filter(|row| row.delimiter == header.delimiter && row.rows_above > header.rows_above);
+        let fitting =
+            below.clone().filter(|row| row.names.len() > 1 && row.width <= header.names.len());
+        // With no row below that its delimiter cuts, it is more likely a cell of a single column.
+        let fitting = if header.width > 1 { fitting.count() } else { 0 };
+        let width = if fitting == 0 && below.count() > 0 { 1 } else { header.width };
+        (Reverse(fitting), Reverse(width), header.rows_above, Reverse(header.names.len()))
+    };
+    let has_name = |row: &&Candidate| row.names.iter().any(|name| columns::same_name(name, column));
+    candidates.iter().filter(has_name).min_by_key(rank)
 }
 
 /// The row that looks most like a header: the first of the largest group of equally wide rows.

@@ -12,6 +12,7 @@ use rows::{Cell, RowSplitter};
 
 use super::lines::{BLOCK_BYTES, MAX_LINE_BYTES, too_long};
 use super::{Input, columns};
+use crate::exit::note;
 
 /// Reads the rows below a table's header.
 pub struct TableColumn {
@@ -22,6 +23,7 @@ pub struct TableColumn {
     /// The header's cells, which no row may outnumber.
     width: usize,
     header: Vec<u8>,
+    short_rows: u64,
 }
 
 /// A row, with its cell in the column.
@@ -54,7 +56,7 @@ impl TableColumn {
         }
         text.taken = text.bytes.len() - rest.len();
         let header = rows.text().to_vec();
-        Ok(Some(Self { name, text, rows, column, width, header }))
+        Ok(Some(Self { name, text, rows, column, width, header, short_rows: 0 }))
     }
 
     /// The header as it was written, but for its final line feed.
@@ -71,6 +73,10 @@ impl TableColumn {
                 if self.rows.pending_bytes() > 0 {
                     bail!("{}: a quote opens a cell and is never closed", self.place());
                 }
+                if self.short_rows > 0 {
+                    let (name, rows) = (&self.name, self.short_rows);
+                    note(format_args!("{name}: rows skipped as too short for the column: {rows}"));
+                }
                 return Ok(false);
             }
             self.text.taken = 0;
@@ -84,7 +90,9 @@ impl TableColumn {
                 self.rows.width(),
                 self.width
             );
-            if let Some(cell) = self.rows.cell(self.column).filter(|cell| !cell.is_blank()) {
+            let cell = self.rows.cell(self.column);
+            self.short_rows += u64::from(cell.is_none() && self.rows.width() > 0);
+            if let Some(cell) = cell.filter(|cell| !cell.is_blank()) {
                 let row = Row { text: self.rows.text(), cell };
                 visit(row).with_context(|| self.place())?;
             }

@@ -63,8 +63,8 @@ pub(super) struct RowSplitter {
 impl RowSplitter {
     /// Without a delimiter, every row is one cell.
     pub(super) fn new(delimiter: Option<u8>) -> Self {
-        // UTF-8 never has this byte.
-        let csv = ReaderBuilder::new().delimiter(delimiter.unwrap_or(0xff)).build();
+        // Text never has this byte.
+        let csv = ReaderBuilder::new().delimiter(delimiter.unwrap_or(0)).build();
         let (row, cells) = (Vec::new(), Vec::new());
         Self { csv, row, cells, in_cell: false, complete: false, line_end: 0, line: 1 }
     }

@@ -197,3 +197,27 @@ fn an_input_is_never_the_output() {
     sandbox.run("packets --list - -o out").fails("both come from standard input");
     assert_eq!(sandbox.read("in"), pcapng().0);
 }
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_ends_a_live_capture_and_loses_no_packet() {
+    let (sandbox, [[listed, ..], _]) = (sandbox(), packets());
+    // More than a pipe holds, so the tool is reading by the time that all is written.
+    let capture = pcap(RAW, &vec![listed; 50_000]);
+    let mut command = sandbox.command("packets --list list -o kept");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(&capture).unwrap();
+    let interrupt = format!("kill -INT {}", child.id());
+    assert!(std::process::Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
+    crate::sandbox::Run::from(child.wait_with_output().unwrap()).exits(0).says("interrupted");
+    assert!(sandbox.read("kept") == capture);
+}
+
+#[test]
+fn a_damaged_length_does_not_pass_for_a_capture_cut_short() {
+    let (sandbox, [[listed, ..], _]) = (sandbox(), packets());
+    let mut capture = pcap(RAW, &vec![listed; 50_000]);
+    capture[32..36].copy_from_slice(&10_000_000u32.to_le_bytes());
+    sandbox.write("in", capture);
+    sandbox.run("packets --list list in -o kept").fails("packet 1 is longer than its snap length");
+}

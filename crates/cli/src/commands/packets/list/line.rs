@@ -20,25 +20,54 @@ pub fn read_line(line: &[u8], prefixes: &mut Vec<Prefix>) -> Result<()> {
     let separates = |c: char| c.is_whitespace() || matches!(c, ',' | '|' | '"' | '\'' | '\u{feff}');
     let mut fields = content.split(separates).filter(|field| !field.is_empty());
     let Some(entry) = fields.next() else { return Ok(()) };
-    if let Some((first, last)) = entry.split_once('-').filter(|(first, _)| is_address(first)) {
-        return push_range(first, last, prefixes);
-    }
-    let prefix = parse_entry(entry)?;
-    // Taking these for further columns would quietly leave addresses out.
-    match (fields.next(), fields.next()) {
-        (Some("-"), Some(last)) if is_address(last) => return push_range(entry, last, prefixes),
-        (Some(next), _)
-            if next.starts_with('/') && next[1..].bytes().all(|b| b.is_ascii_digit()) =>
-        {
-            bail!("write the length with no space before it, as in 192.0.2.0/24")
+    let mut fields = fields.peekable();
+    let range = match entry.split_once('-').filter(|(first, _)| is_address(first)) {
+        None if fields.peek() == Some(&"-") && fields.clone().nth(1).is_some_and(is_address) => {
+            fields.nth(1).map(|last| (entry, last))
         }
-        (Some(next), _) if next.trim_start_matches('-').parse::<Prefix>().is_ok() => bail!(
-            "a second address, {}, could be another entry, the end of a range or a mask; write one \
-             entry on each line, as 192.0.2.1, 192.0.2.0/24 or 192.0.2.1-192.0.2.9",
-            quote(next.as_bytes())
-        ),
-        _ => prefixes.push(prefix),
+        range => range,
+    };
+    let earlier = prefixes.len();
+    match range {
+        Some((first, last)) => push_range(first, last, prefixes)?,
+        None => prefixes.push(parse_entry(entry)?),
     }
+    match fields.next() {
+        Some(next) => require_another_column(&prefixes[earlier..], next, fields.next()),
+        None => Ok(()),
+    }
+}
+
+/// Refuses what follows an entry if ignoring it might leave addresses out.
+fn require_another_column(entry: &[Prefix], next: &str, after: Option<&str>) -> Result<()> {
+    let starts_with_digit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    ensure!(
+        !next.strip_prefix('/').is_some_and(starts_with_digit),
+        "write the length with no space before it, as in 192.0.2.0/24"
+    );
+    let undashed = next.trim_start_matches(['-', '\u{2013}', '\u{2014}']);
+    let joins =
+        ["", "to", "mask", "netmask"].iter().any(|word| undashed.eq_ignore_ascii_case(word));
+    let second = if joins { after.unwrap_or_default() } else { undashed };
+    let covers = |own: Prefix, other: Prefix| {
+        own.length() <= other.length()
+            && Prefix::new(other.address(), own.length()).ok() == Some(own)
+    };
+    let adds_addresses = match second.parse() {
+        Ok(second) => !entry.iter().any(|&own| covers(own, second)),
+        // The end of a range that is mistyped or cut short, as in `192.0.2.1 - 9`.
+        Err(_) => {
+            joins
+                && starts_with_digit(second)
+                && second.bytes().all(|b| b.is_ascii_digit() || b == b'.')
+        }
+    };
+    ensure!(
+        !adds_addresses,
+        "a second address, {}, could be another entry, the end of a range or a mask; write one \
+         entry on each line, as 192.0.2.1, 192.0.2.0/24 or 192.0.2.1-192.0.2.9",
+        quote(second.as_bytes())
+    );
     Ok(())
 }
 
