@@ -60,3 +60,8 @@ fn random_seed(occasion: impl Hash) -> u64 {
     static SECRET: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     SECRET.hash_one(occasion)
 }
+
+/// Runs the manual's examples as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/joins.md")]
+struct Manual;

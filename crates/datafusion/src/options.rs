@@ -15,6 +15,8 @@ extensions_options! {
         pub read_ahead: bool, default = true
         /// A build side with fewer rows than this never makes its join read ahead.
         pub min_read_ahead_rows: usize, default = 65_536
+        /// The most memory that a join holds while it reads ahead.
+        pub max_read_ahead_bytes: usize, default = 1 << 30
     }
 }
 

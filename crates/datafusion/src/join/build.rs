@@ -15,7 +15,7 @@ use datafusion::physical_plan::metrics::{
 use datafusion::physical_plan::statistics::StatisticsArgs;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, apply_expression_roots,
+    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, apply_expression_roots,
 };
 use futures::{StreamExt, stream};
 
@@ -86,6 +86,7 @@ impl ExecutionPlan for BloomBuildExec {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let collector = |intake: &Intake| {
+            intake.filter.require_partitions(self.input.output_partitioning().partition_count());
             (intake.filter.collector(partition, context.memory_pool()), intake.keys.clone())
         };
         let filter_bytes = MetricBuilder::new(&self.metrics).with_type(MetricType::Summary);

@@ -150,6 +150,14 @@ impl JoinFilter {
         self.terms.id
     }
 
+    /// Gives up unless the filter has the build partitions that it was planned for. A later rule
+    /// may have changed them, and it would then be complete too early.
+    pub fn require_partitions(&self, partitions: usize) {
+        if partitions != self.terms.partitions {
+            self.switch_off();
+        }
+    }
+
     /// Declares that a probe gains from a filter of up to `rows` build rows.
     pub fn allow_rows(&self, rows: usize) {
         self.max_rows.fetch_max(rows, Relaxed);
@@ -273,11 +281,7 @@ fn has_room(pool: &dyn MemoryPool, bytes: usize) -> bool {
     }
 }
 
-pub(super) fn reserve(
-    reservation: &MemoryReservation,
-    pool: &dyn MemoryPool,
-    bytes: usize,
-) -> Option<()> {
+fn reserve(reservation: &MemoryReservation, pool: &dyn MemoryPool, bytes: usize) -> Option<()> {
     has_room(pool, bytes).then(|| reservation.try_grow(bytes).ok())?
 }
 

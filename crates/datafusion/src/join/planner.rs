@@ -70,14 +70,14 @@ impl JoinPlanner {
         }
 
         let mut read_ahead = None;
-        if let Some(ReadAheadLimits { trigger, max_rows }) = limits {
+        if let Some(limits) = limits {
             let partitions = probe_side.output_partitioning().partition_count();
             let terms =
                 Terms { id: 0, nulls, waiting: Waiting::Never, partitions, is_reverse: true };
             let pairs: Vec<_> = pairs.into_iter().map(|(build, probe)| (probe, build)).collect();
-            let reverse = self.place(&pairs, terms, max_rows, &mut build_side)?;
+            let reverse = self.place(&pairs, terms, limits.max_rows, &mut build_side)?;
             let filters = |all: &[Intake]| all.iter().map(|it| Arc::clone(&it.filter)).collect();
-            let shared = ReadAhead::new(trigger, filters(&forward), filters(&reverse), partitions);
+            let shared = ReadAhead::new(limits, filters(&forward), filters(&reverse), partitions);
             probe_side = Arc::new(BloomBuildExec::new(probe_side, reverse, None));
             probe_side = Arc::new(BloomReadAheadExec::new(probe_side, Arc::clone(&shared)));
             read_ahead = Some(shared);

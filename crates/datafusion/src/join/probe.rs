@@ -9,6 +9,7 @@ use datafusion::common::Statistics;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::coop::make_cooperative;
 use datafusion::physical_plan::execution_plan::CardinalityEffect;
 use datafusion::physical_plan::metrics::{BaselineMetrics, ExecutionPlanMetricsSet, RecordOutput};
 use datafusion::physical_plan::statistics::StatisticsArgs;
@@ -99,7 +100,8 @@ impl ExecutionPlan for BloomProbeExec {
         let batch_size = context.session_config().batch_size();
         let stream = ProbeStream {
             sieve: Sieve::new(&self.probes, &self.metrics, partition),
-            input: Some(self.input.execute(partition, context)?),
+            // While it drops every row, nothing above gets the chance to yield.
+            input: Some(make_cooperative(self.input.execute(partition, context)?)),
             survivors: BatchCoalescer::new(self.schema(), batch_size)
                 .with_biggest_coalesce_batch_size(Some(batch_size / 2)),
             batches_read: 0,

@@ -16,16 +16,19 @@ use datafusion::common::Statistics;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::{DataFusionError, Result};
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::metrics::{Count, ExecutionPlanMetricsSet};
 use datafusion::physical_plan::statistics::StatisticsArgs;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties,
+};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::filter::{JoinFilter, reserve};
+use super::filter::JoinFilter;
+use super::read_ahead_limits::ReadAheadLimits;
 use super::{Expr, Plan, row_counter};
 use crate::node::transparent_node_methods;
 
@@ -33,8 +36,7 @@ type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 /// What a join's build node and its [`BloomReadAheadExec`] share.
 pub(super) struct ReadAhead {
-    /// The build rows after which the probe side is read.
-    trigger: usize,
+    limits: ReadAheadLimits,
     build_rows: AtomicUsize,
     /// The filters of the build side's keys, and those of the probe side's.
     forward: Vec<Arc<JoinFilter>>,
@@ -52,24 +54,24 @@ enum Partition {
 
 impl fmt::Debug for ReadAhead {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ReadAhead").field("trigger", &self.trigger).finish_non_exhaustive()
+        f.debug_struct("ReadAhead").field("trigger", &self.limits.trigger).finish_non_exhaustive()
     }
 }
 
 impl ReadAhead {
     pub fn new(
-        trigger: usize,
+        limits: ReadAheadLimits,
         forward: Vec<Arc<JoinFilter>>,
         reverse: Vec<Arc<JoinFilter>>,
         partitions: usize,
     ) -> Arc<Self> {
         let partitions = Mutex::new((0..partitions).map(|_| Partition::Unopened).collect());
-        Arc::new(Self { trigger, build_rows: AtomicUsize::new(0), forward, reverse, partitions })
+        Arc::new(Self { limits, build_rows: AtomicUsize::new(0), forward, reverse, partitions })
     }
 
     /// Counts build rows. Past the trigger, it returns only when the probe side has been read.
     pub async fn after_build_rows(&self, rows: usize) {
-        if self.build_rows.fetch_add(rows, Relaxed) + rows >= self.trigger && self.start() {
+        if self.build_rows.fetch_add(rows, Relaxed) + rows >= self.limits.trigger && self.start() {
             for filter in &self.reverse {
                 filter.settled().await;
             }
@@ -106,7 +108,7 @@ impl ReadAhead {
 
 struct Reader {
     input: SendableRecordBatchStream,
-    pool: Arc<dyn MemoryPool>,
+    max_bytes: usize,
     reservation: MemoryReservation,
     rows_read_ahead: Count,
 }
@@ -114,7 +116,7 @@ struct Reader {
 impl Reader {
     /// Reads while the filters want more, and returns all the partition's batches, read or not.
     async fn read(self, filters: Vec<Arc<JoinFilter>>) -> Batches {
-        let Self { input, pool, reservation, rows_read_ahead } = self;
+        let Self { input, max_bytes, reservation, rows_read_ahead } = self;
         let (mut input, mut held) = (input.fuse(), VecDeque::new());
         while filters.iter().any(|filter| filter.is_collecting())
             && let Some(next) = input.next().await
@@ -123,7 +125,8 @@ impl Reader {
             let bytes = next.as_ref().ok().and_then(|batch| {
                 rows_read_ahead.add(batch.num_rows());
                 let bytes = batch.get_array_memory_size();
-                reserve(&reservation, &*pool, bytes).map(|()| bytes)
+                (reservation.size() + bytes <= max_bytes && reservation.try_grow(bytes).is_ok())
+                    .then_some(bytes)
             });
             if bytes.is_none() {
                 filters.iter().for_each(|filter| filter.switch_off());
@@ -182,7 +185,7 @@ impl DisplayAs for BloomReadAheadExec {
         if format != DisplayFormatType::TreeRender {
             write!(f, "{}: ", self.name())?;
         }
-        write!(f, "after_build_rows={}", self.shared.trigger)
+        write!(f, "after_build_rows={}", self.shared.limits.trigger)
     }
 }
 
@@ -216,14 +219,23 @@ impl ExecutionPlan for BloomReadAheadExec {
     ) -> Result<SendableRecordBatchStream> {
         let pool = Arc::clone(context.memory_pool());
         let input = self.input.execute(partition, context)?;
-        let slot = &mut self.shared.lock()[partition];
+        let mut partitions = self.shared.lock();
+        // Held batches cannot be given back, so in a limited pool they might starve the join.
+        if !matches!(pool.memory_limit(), MemoryLimit::Infinite)
+            || partitions.len() != self.input.output_partitioning().partition_count()
+        {
+            self.shared.reverse.iter().for_each(|filter| filter.switch_off());
+            return Ok(input);
+        }
+        let max_bytes = self.shared.limits.max_bytes / partitions.len();
+        let slot = &mut partitions[partition];
         if !matches!(slot, Partition::Unopened) {
             return Ok(input);
         }
         let reservation =
             MemoryConsumer::new(format!("BloomReadAhead[{partition}]")).register(&pool);
         let rows_read_ahead = row_counter(&self.metrics, "rows_read_ahead", partition);
-        *slot = Partition::Open(Reader { input, pool, reservation, rows_read_ahead });
+        *slot = Partition::Open(Reader { input, max_bytes, reservation, rows_read_ahead });
 
         let claim = Claim { shared: Arc::clone(&self.shared), partition };
         let batches = stream::once(claim.batches()).try_flatten();

@@ -1,11 +1,14 @@
 //! Which joins may [read ahead](super::read_ahead), when, and how far.
 
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::error::Result;
+use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion::physical_plan::joins::HashJoinExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 
 use super::estimate::{bounds, certain_rows, largest_table};
 use super::lineage::is_grouping;
+use super::{Expr, Plan};
 use crate::BloomOptions;
 
 /// A build side is large once it has one row for this many in the probe side's largest table.
@@ -22,6 +25,8 @@ pub(super) struct ReadAheadLimits {
     pub trigger: usize,
     /// The probe rows after which the attempt is given up.
     pub max_rows: usize,
+    /// Likewise, the bytes of probe batches.
+    pub max_bytes: usize,
 }
 
 impl ReadAheadLimits {
@@ -30,6 +35,10 @@ impl ReadAheadLimits {
         let (may_drop_build_rows, has_filter) = join.join_type.on_lr_is_preserved();
         let is_legal = may_drop_build_rows && !join.null_aware;
         if !options.read_ahead || !is_legal || join.right.boundedness().is_unbounded() {
+            return None;
+        }
+        // A join may keep its thinned build side for a second run, whose probe rows must be the same.
+        if join.right.exists(has_volatile_expression).ok()? {
             return None;
         }
         let floor = options.min_read_ahead_rows;
@@ -50,12 +59,24 @@ impl ReadAheadLimits {
         // build side comes first.
         let may_prune = !join.dynamic_expressions_produced().is_empty()
             && (whole_table == 0 || !spans_probe_keys(join));
+        let max_bytes = options.max_read_ahead_bytes;
         match () {
             () if may_prune || certain_rows(&join.right) > max_rows => None,
-            () if whole_table >= trigger => Some(Self { trigger: 0, max_rows }),
-            () => (trigger <= build_table / 2).then_some(Self { trigger, max_rows }),
+            () if whole_table >= trigger => Some(Self { trigger: 0, max_rows, max_bytes }),
+            () => (trigger <= build_table / 2).then_some(Self { trigger, max_rows, max_bytes }),
         }
     }
+}
+
+fn has_volatile_expression(node: &Plan) -> Result<bool> {
+    let stop_at_one = &mut |expression: &Expr| {
+        Ok(if is_volatile(expression) {
+            TreeNodeRecursion::Stop
+        } else {
+            TreeNodeRecursion::Continue
+        })
+    };
+    Ok(node.apply_expressions(stop_at_one)? == TreeNodeRecursion::Stop)
 }
 
 /// Whether the build side's keys are known to reach as low and as high as the probe side's.

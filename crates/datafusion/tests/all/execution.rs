@@ -173,3 +173,22 @@ async fn filters_are_counted_in_the_pool_and_give_way_to_the_query() {
         }
     }
 }
+
+#[tokio::test]
+async fn reading_ahead_keeps_to_its_limits() {
+    let rows_read_ahead = async |engines: Engines, query: &str| {
+        engines.execute(TABLES).await;
+        total(&engines.agree(query).await, "rows_read_ahead")
+    };
+    let unlimited = || Engines::new(in_written_order(config(1)));
+    let query = QUERIES[3];
+    assert!(rows_read_ahead(unlimited(), query).await > 0);
+    assert_eq!(rows_read_ahead(with_pool(1 << 30).await.0, query).await, 0);
+    let volatile = query.replace("k % 3 = 0", "k % 3 = 0 AND random() < 2");
+    assert_eq!(rows_read_ahead(unlimited(), &volatile).await, 0);
+
+    let engines = engines(1, false).await;
+    let dropped = total(&engines.agree(query).await, "rows_dropped");
+    engines.bloom.sql("SET bloomline.max_read_ahead_bytes = 1").await.unwrap();
+    assert!(total(&engines.agree(query).await, "rows_dropped") < dropped / 2);
+}
