@@ -26,7 +26,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
                 false => Ipv6Addr::from_bits(bits).to_canonical(),
             };
             let (is_ipv4, bits, _) = span(&address.into());
-            let listed = spans.iter().any(|span| span.0 == is_ipv4 && (span.1..=span.2).contains(&bits));
+            let listed =
+                spans.iter().any(|span| span.0 == is_ipv4 && (span.1..=span.2).contains(&bits));
             assert_eq!(set.contains(&address), listed, "{address}");
             assert_eq!(set.count(&[address; 9]), 9 * usize::from(listed), "{address}");
         }

@@ -59,7 +59,7 @@ fn change(filter: AnyFilter, keys: &[u64]) {
         }
         AnyFilter::Counting(mut filter) => _ = update!(filter, remove_batch),
         AnyFilter::Window(mut filter) => {
-            update!(filter);
+            _ = update!(filter);
             filter.rotate();
             black_box((filter.age(&keys[0]), filter.window(), filter.forgets_within()));
         }
@@ -85,7 +85,7 @@ fn change(filter: AnyFilter, keys: &[u64]) {
         AnyFilter::Cuckoo(mut filter) => _ = update!(filter, remove_batch),
         AnyFilter::Quotient(mut filter) => {
             let _ = (filter.copies_at_most(&keys[0]), filter.clone().grow());
-            update!(filter, remove_batch);
+            _ = update!(filter, remove_batch);
         }
         AnyFilter::Xor(filter) => _ = black_box(filter.stats()),
         AnyFilter::Fuse(filter) => _ = black_box(filter.stats()),

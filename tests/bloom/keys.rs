@@ -168,3 +168,56 @@ fn a_batch_that_miscounts_its_digests_panics() {
     }
     assert!(std::panic::catch_unwind(|| BloomFilter::new(10, 0.1).unwrap().count(&Short)).is_err());
 }
+
+/// They may get wrong answers or a panic. The sanitizers check that they get nothing worse.
+#[test]
+fn keys_that_lie_or_panic_leave_the_filter_whole() {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    struct Lying(usize, Vec<u64>);
+    impl Keys for Lying {
+        fn key_count(&self) -> usize {
+            self.0
+        }
+        fn digest_at(&self, row: usize, _: &KeyHasher) -> u64 {
+            self.1[row]
+        }
+        fn as_digests(&self) -> Option<Digests<'_>> {
+            (self.1.len() % 2 == 0).then_some(Digests::U64(&self.1))
+        }
+    }
+    struct Boasting(std::ops::Range<u64>);
+    impl Iterator for Boasting {
+        type Item = u64;
+        fn next(&mut self) -> Option<u64> {
+            self.0.next().inspect(|&key| assert!(key != 1_500))
+        }
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            (5_000, Some(5_000))
+        }
+    }
+
+    let members = random_keys(1, 1_000);
+    for backend in Backend::available() {
+        let builder = BloomFilter::builder(10_000).seed(1).backend(backend);
+        let mut filter = builder.build_from(&members).unwrap();
+        for (claimed, held) in
+            [(3, 60), (60, 3), (60, 4), (100, 2_000), (2_000, 100), (2_000, 1_501)]
+        {
+            let keys = Lying(claimed, random_keys(2, held));
+            let calls: [fn(&mut BloomFilter, &Lying); 5] = [
+                |filter, keys| filter.insert_batch(keys),
+                |filter, keys| filter.insert_column(keys),
+                |filter, keys| filter.contains_batch(keys, &mut vec![0; keys.0.div_ceil(64)]),
+                |filter, keys| filter.select(keys, &mut Vec::new()),
+                |filter, keys| filter.refine(keys, &mut (0..keys.0 as u32).collect()),
+            ];
+            for call in calls {
+                let _ = catch_unwind(AssertUnwindSafe(|| call(&mut filter, &keys)));
+            }
+        }
+        filter.extend(Boasting(0..10));
+        assert!(catch_unwind(AssertUnwindSafe(|| filter.extend(Boasting(0..2_000)))).is_err());
+        assert_eq!(filter.count(&members), members.len());
+    }
+}
