@@ -183,7 +183,7 @@ fn keys_that_lie_or_panic_leave_the_filter_whole() {
             self.1[row]
         }
         fn as_digests(&self) -> Option<Digests<'_>> {
-            (self.1.len() % 2 == 0).then_some(Digests::U64(&self.1))
+            self.1.len().is_multiple_of(2).then_some(Digests::U64(&self.1))
         }
     }
     struct Boasting(std::ops::Range<u64>);
