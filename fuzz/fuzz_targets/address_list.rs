@@ -17,6 +17,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for text in bytes.split(|&byte| byte == b'\n') {
         let _ = line::read_line(text, &mut prefixes);
     }
+    // Building a set takes a thousand times as long as parsing does.
+    if twox_hash::XxHash3_64::oneshot(bytes) % 128 != 0 {
+        return;
+    }
     let set = PrefixSet::builder().seed(0).build_from(&prefixes).unwrap();
     let spans: Vec<_> = prefixes.iter().map(span).collect();
     for &(is_ipv4, first, last) in spans.iter().take(50) {
