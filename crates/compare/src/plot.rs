@@ -15,9 +15,10 @@ pub fn draw_all(report: &Report, folder: &Path) -> anyhow::Result<()> {
             Some(((row.bytes as f64).log2(), row.ns_per_key?)).filter(|_| wanted && usual_case)
         });
         let plot = Plot {
-            title: format!("{call}, u64 keys, 10 bits per key: {}", report.cpu),
+            title: format!("{call}, u64 keys, 10 bits per key: {}, {}", report.cpu, report.backend),
             x: ("filter size", |log| format!("{:.0}", bytesize::ByteSize::b(log.exp2() as u64))),
-            y: ("nanoseconds per key (lower is better)", |time| format!("{time}")),
+            y: TIME,
+            y_base: 2.0,
         };
         plot.draw(&series, &folder.join(file))?;
     }
@@ -29,7 +30,8 @@ pub fn draw_all(report: &Report, folder: &Path) -> anyhow::Result<()> {
         title: "batch probe at a rate of 0.4%: in the cache (low end) and in memory (high end)"
             .into(),
         x: ("bits per key (less is better)", |log| format!("{:.0}", log.exp2())),
-        y: ("nanoseconds per key (lower is better)", |time| format!("{time}")),
+        y: TIME,
+        y_base: 2.0,
     };
     plot.draw(&kinds, &folder.join("choosing.svg"))?;
     let rates = series(report, |row| {
@@ -40,6 +42,7 @@ pub fn draw_all(report: &Report, folder: &Path) -> anyhow::Result<()> {
         title: "measured false-positive rate".into(),
         x: ("bits per key", |bits| format!("{bits:.0}")),
         y: ("false-positive rate (lower is better)", |rate| format!("{rate:.0e}")),
+        y_base: 10.0,
     };
     plot.draw(&rates, &folder.join("rates.svg"))
 }
@@ -62,11 +65,15 @@ fn series(report: &Report, point: impl Fn(&Row) -> Option<(f64, f64)>) -> Vec<Se
 /// An axis's title, and how it writes a value.
 type Axis = (&'static str, fn(&f64) -> String);
 
+const TIME: Axis = ("nanoseconds per key (lower is better)", |time| format!("{time}"));
+
 /// Lines over a logarithmic y axis.
 struct Plot {
     title: String,
     x: Axis,
     y: Axis,
+    /// The ratio between the y axis's labels.
+    y_base: f64,
 }
 
 /// Paul Tol's "muted" scheme, which colour-blind readers can tell apart, after a strong first colour.
@@ -101,7 +108,10 @@ impl Plot {
             .margin(12)
             .x_label_area_size(45)
             .y_label_area_size(60)
-            .build_cartesian_2d(left - 0.5..right + 0.5, (low / 1.3..high * 1.3).log_scale())?;
+            .build_cartesian_2d(
+                left - 0.5..right + 0.5,
+                (low / 1.3..high * 1.3).log_scale().base(self.y_base),
+            )?;
         chart
             .configure_mesh()
             .light_line_style(BLACK.mix(0.04))

@@ -40,7 +40,7 @@ impl Row {
 #[derive(Serialize)]
 pub struct Report {
     pub cpu: String,
-    backend: &'static str,
+    pub backend: &'static str,
     target: &'static str,
     target_features: &'static str,
     pub rows: Vec<Row>,
