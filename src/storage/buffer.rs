@@ -115,9 +115,6 @@ impl Clone for Buffer {
 
 impl fmt::Debug for Buffer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Buffer")
-            .field("bytes", &(self.as_ptr().len() * LINE_BYTES))
-            .finish()
+        formatter.debug_struct("Buffer").field("bytes", &(self.lines.len() * LINE_BYTES)).finish()
     }
 }

@@ -78,6 +78,10 @@ fn k_can_be_fixed_and_one_line_demanded() {
     for k in [0, 65, u32::MAX] {
         assert_eq!(planner.k(k).plan().unwrap_err().to_string(), "k must be from 1 to 64");
     }
+    // A scalable filter's stages choose their own.
+    assert!(
+        planner.k(8).plan_scalable(10).is_err() && planner.one_line().plan_scalable(10).is_err()
+    );
     assert!(planner.k(9).one_line().plan().is_err());
     assert_eq!(
         BloomFilter::builder(1000).false_positive_rate(1e-6).one_line().build().unwrap().k(),
@@ -111,6 +115,9 @@ fn huge_requests_are_planned_or_refused() {
     assert!((10.0..10.3).contains(&large.bits_per_key), "{large:?}");
     let error = plan(500_000_000, 1e-12).unwrap_err();
     assert!(error.to_string().contains("below what a 64-bit hash can give"), "{error}");
+    assert!(
+        matches!(plan(1 << 40, 0.01), Err(Error::TooLarge { limit }) if limit == (256 << 30) - 64)
+    );
     for rate in [1e-3, 0.01, 0.99] {
         assert!(plan(u64::MAX, rate).is_err() && plan(u64::MAX / 1000, rate).is_err());
     }

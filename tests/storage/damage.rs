@@ -95,3 +95,10 @@ fn right_checksums_over_wrong_contents_are_harmless() {
         assert_eq!(filter.count(&keys), keys.len());
     });
 }
+
+#[test]
+fn a_file_must_end_where_its_filter_does() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, [sample(100).to_bytes(), vec![0]].concat()).unwrap();
+    assert!(BloomFilter::load(&file).unwrap_err().to_string().contains("other bytes follow"));
+}
