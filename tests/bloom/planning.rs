@@ -162,3 +162,13 @@ fn the_writer_sizes_for_distinct_keys() {
     assert!(builder.false_positive_rate(2.0).writer().is_err());
     assert_eq!(BloomFilter::from_keys(&keys, 0.001).unwrap().count(&keys), keys.len());
 }
+
+#[test]
+fn no_amount_of_memory_is_planned_to_beat_collisions_of_digests() {
+    let floor = 1e6 / 2f64.powi(64);
+    let lavish = Planner::new().keys(1_000_000).bits_per_key(500.0).plan().unwrap();
+    assert!((floor..1.01 * floor).contains(&lavish.false_positive_rate), "{lavish:?}");
+    // Here the model's terms cancel to less than their rounding error, which must not flatter it.
+    let sparse = Planner::new().keys(1).bytes(1 << 30).k(8).plan().unwrap();
+    assert!(sparse.false_positive_rate >= 0.5f64.powi(64), "{sparse:?}");
+}
