@@ -8,8 +8,19 @@ pub(crate) type Plan = Arc<dyn ExecutionPlan>;
 pub(crate) type Expr = Arc<dyn PhysicalExpr>;
 
 /// The methods of `ExecutionPlan` for a node that keeps the schema, order and partitioning of its
-/// field `input`, and has a field `metrics`.
+/// field `input`, and has a field `metrics`. With `keeps_every_row`, it has the input's statistics too.
 macro_rules! transparent_node_methods {
+    (keeps_every_row) => {
+        transparent_node_methods!();
+
+        fn statistics_from_inputs(
+            &self,
+            inputs: &[Arc<datafusion::common::Statistics>],
+            _: &datafusion::physical_plan::statistics::StatisticsArgs,
+        ) -> Result<Arc<datafusion::common::Statistics>> {
+            Ok(Arc::clone(&inputs[0]))
+        }
+    };
     () => {
         fn name(&self) -> &str {
             Self::static_name()

@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use bloomline::Filter;
 use datafusion::arrow::array::RecordBatch;
-use datafusion::common::Statistics;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::metrics::{
     BaselineMetrics, Count, ExecutionPlanMetricsSet, MetricBuilder, MetricType, RecordOutput,
 };
-use datafusion::physical_plan::statistics::StatisticsArgs;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, apply_expression_roots,
@@ -57,21 +55,13 @@ impl DisplayAs for BloomBuildExec {
 }
 
 impl ExecutionPlan for BloomBuildExec {
-    transparent_node_methods!();
+    transparent_node_methods!(keeps_every_row);
 
     fn apply_expressions(
         &self,
         visit: &mut dyn FnMut(&Expr) -> Result<TreeNodeRecursion>,
     ) -> Result<TreeNodeRecursion> {
         apply_expression_roots(self.intakes.iter().flat_map(|intake| &intake.keys), visit)
-    }
-
-    fn statistics_from_inputs(
-        &self,
-        inputs: &[Arc<Statistics>],
-        _: &StatisticsArgs,
-    ) -> Result<Arc<Statistics>> {
-        Ok(Arc::clone(&inputs[0]))
     }
 
     fn reset_state(self: Arc<Self>) -> Result<Plan> {
