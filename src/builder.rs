@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::config::Config;
 use crate::simd::Engine;
-use crate::sizing::Target;
+use crate::sizing::{KChoice, Target};
 use crate::{Backend, Error, KeyHasher, KeyType};
 
 /// Settings for a new filter. Each kind's `builder` function makes one, and `O` holds the options
@@ -13,6 +13,14 @@ use crate::{Backend, Error, KeyHasher, KeyType};
 /// The size comes from whichever of [`false_positive_rate`](Self::false_positive_rate),
 /// [`bits_per_key`](Self::bits_per_key) and [`bytes`](Self::bytes) was called last. The default is
 /// a rate of 1%.
+///
+/// ```
+/// use bloomline::*;
+///
+/// let filter = BloomFilter::builder(50_000).bits_per_key(12.0).seed(7).build()?;
+/// assert!(filter.promised_rate() < 0.005);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Builder<O> {
@@ -87,6 +95,27 @@ impl<O> Builder<O> {
                 Target::BitsPerKey(_) | Target::Bytes(_) => predicted_rate(),
             },
         })
+    }
+}
+
+/// The options of a filter whose keys fall in cache-line blocks. Users cannot name it.
+pub trait ChoosesK {
+    fn k_choice(&mut self) -> &mut KChoice;
+}
+
+/// For Bloom, counting and window filters.
+impl<O: ChoosesK> Builder<O> {
+    /// Fixes the bits or counters that a key has, from 1 to 64. Each 8 take a cache line.
+    pub fn k(mut self, k: u32) -> Self {
+        self.options.k_choice().fixed = Some(k);
+        self
+    }
+
+    /// Demands one cache line for each key. That costs memory at low rates: below 0.1% in a Bloom
+    /// filter, and below 0.4% in a counting one.
+    pub fn one_line(mut self) -> Self {
+        self.options.k_choice().one_line = true;
+        self
     }
 }
 

@@ -40,8 +40,9 @@ pub use choice::{Choice, Needs};
 pub use error::Error;
 pub use filter::Filter;
 pub use fingerprint::{
-    CompactFilter, CompactOptions, CompactStats, CuckooFilter, CuckooLayout, FuseFilter,
-    FuseLayout, QuotientFilter, QuotientLayout, RibbonFilter, RibbonLayout, XorFilter, XorLayout,
+    CompactFilter, CompactLayout, CompactOptions, CompactStats, CuckooFilter, CuckooLayout,
+    DynamicLayout, FuseFilter, FuseLayout, QuotientFilter, QuotientLayout, RibbonFilter,
+    RibbonLayout, XorFilter, XorLayout,
 };
 #[cfg(feature = "mmap")]
 pub use format::Map;
@@ -53,12 +54,12 @@ pub use net::{
 };
 pub use simd::Backend;
 pub use sizing::{Classic, Plan, Planner};
-#[cfg(atomic_words)]
-pub use storage::AtomicBuffer;
 #[cfg(feature = "mmap")]
 pub use storage::Mapped;
 #[cfg(shared_files)]
 pub use storage::SharedFile;
+#[cfg(atomic_words)]
+pub use storage::{AtomicBuffer, AtomicStorage, WritableStorage};
 pub use storage::{Buffer, Storage};
 pub use writer::Writer;
 

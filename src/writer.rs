@@ -63,7 +63,7 @@ impl<O: FromDigests> Writer<O> {
     /// Adds a batch of keys.
     pub fn insert_batch<B: Keys + ?Sized>(&mut self, keys: &B) {
         slabs::for_each(&self.config, keys, |_, slab| {
-            (0..slab.len()).for_each(|row| self.digests.push(slab.get(row)));
+            slab.iter().for_each(|digest| self.digests.push(digest));
         });
     }
 

@@ -64,16 +64,16 @@ pub(crate) fn for_each_in<B: Keys + ?Sized>(
 
 /// The digests of a whole batch.
 pub(crate) fn collect<B: Keys + ?Sized>(config: &Config, keys: &B) -> Result<Vec<u64>, Error> {
-    let mut digests = room_for(keys.key_count())?;
-    for_each(config, keys, |_, slab| digests.extend((0..slab.len()).map(|row| slab.get(row))));
+    let mut digests = Vec::new();
+    reserve(&mut digests, keys.key_count())?;
+    for_each(config, keys, |_, slab| digests.extend(slab.iter()));
     Ok(digests)
 }
 
-/// An empty vector that takes `count` digests without growing.
-pub(crate) fn room_for(count: usize) -> Result<Vec<u64>, Error> {
-    let (mut digests, bytes) = (Vec::new(), (count as u64).saturating_mul(8));
-    digests.try_reserve_exact(count).map_err(|_| Error::OutOfMemory { bytes })?;
-    Ok(digests)
+/// Makes room for `more` digests.
+pub(crate) fn reserve(digests: &mut Vec<u64>, more: usize) -> Result<(), Error> {
+    let bytes = (digests.len() as u64).saturating_add(more as u64).saturating_mul(8);
+    digests.try_reserve(more).map_err(|_| Error::OutOfMemory { bytes })
 }
 
 /// Share number `index` of `rows` rows that are dealt into `shares` runs.

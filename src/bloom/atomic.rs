@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::filter::Probe;
 use crate::simd::{LANES, LINE_BYTES, Line, Simd, UNUSED_LANES};
 use crate::sizing::Shape;
-use crate::storage::{AtomicBuffer, AtomicLine, AtomicLines, Writable};
+use crate::storage::{AtomicBuffer, AtomicLine, AtomicStorage, Storage, WritableStorage};
 use crate::{Backend, Digests, Error, Filter, Key, Keys};
 
 /// A Bloom filter that many threads insert into and probe at once, without locks.
@@ -46,7 +46,7 @@ impl AtomicBloomFilter {
     }
 }
 
-impl<S: Writable> AtomicBloomFilter<S> {
+impl<S: WritableStorage> AtomicBloomFilter<S> {
     /// Adds a key, and tells whether it was new.
     ///
     /// "New" means that this call found one of the key's bits clear. Of threads that insert the same
@@ -81,13 +81,31 @@ impl<S: Writable> AtomicBloomFilter<S> {
         });
     }
 
+    /// Adds every key of a plain filter, while others may go on inserting and probing. A thread can
+    /// fill an [`empty_like`](Self::empty_like) filter at full speed, and then share its keys this way.
+    ///
+    /// # Errors
+    /// As [`BloomFilter::union`].
+    pub fn union<T: Storage>(&self, other: &BloomFilter<T>) -> Result<(), Error> {
+        self.config.require_same_keys(&other.config)?;
+        self.shape.require_same(other.shape)?;
+        let lanes = self.storage.atomic_lines().as_flattened();
+        for (ours, theirs) in lanes.iter().zip(other.as_bytes().as_chunks().0) {
+            let missing = u64::from_ne_bytes(*theirs) & !ours.load(Relaxed);
+            if missing != 0 {
+                ours.fetch_or(missing, Relaxed);
+            }
+        }
+        Ok(())
+    }
+
     /// Forgets every key. A key whose insert overlaps the call may be kept or forgotten.
     pub fn clear(&self) {
         self.storage.atomic_lines().as_flattened().iter().for_each(|lane| lane.store(0, Relaxed));
     }
 }
 
-impl<S: AtomicLines> AtomicBloomFilter<S> {
+impl<S: AtomicStorage> AtomicBloomFilter<S> {
     /// Whether the key may be in the filter. The same as [`Filter::contains`], without the import.
     #[inline]
     pub fn contains<K: Key + ?Sized>(&self, key: &K) -> bool {
@@ -105,9 +123,14 @@ impl<S: AtomicLines> AtomicBloomFilter<S> {
         self.shape.k
     }
 
+    /// An empty plain filter of the same seed and shape, which can be merged into this one.
+    pub fn empty_like(&self) -> Result<BloomFilter, Error> {
+        BloomFilter::empty(self.config.clone(), self.shape)
+    }
+
     /// A plain copy, which holds every key whose insert happened before the call.
     pub fn snapshot(&self) -> Result<BloomFilter, Error> {
-        let mut copy = BloomFilter::empty(self.config.clone(), self.shape)?;
+        let mut copy = self.empty_like()?;
         copy_lines(self.storage.atomic_lines(), copy.storage.lines_mut());
         Ok(copy)
     }
@@ -126,7 +149,7 @@ impl<S: AtomicLines> AtomicBloomFilter<S> {
     }
 }
 
-impl<S: AtomicLines> Probe for AtomicBloomFilter<S> {
+impl<S: AtomicStorage> Probe for AtomicBloomFilter<S> {
     #[inline(always)]
     fn config(&self) -> &Config {
         &self.config
@@ -154,13 +177,13 @@ impl<S: AtomicLines> Probe for AtomicBloomFilter<S> {
     }
 }
 
-impl<S: AtomicLines> Filter for AtomicBloomFilter<S> {
+impl<S: AtomicStorage> Filter for AtomicBloomFilter<S> {
     fn size_in_bytes(&self) -> usize {
         size_of_val(self.storage.atomic_lines())
     }
 }
 
-impl<S: Writable, K: Key> Extend<K> for AtomicBloomFilter<S> {
+impl<S: WritableStorage, K: Key> Extend<K> for AtomicBloomFilter<S> {
     fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
         slabs::for_each_of(&self.config, keys, |slab| self.insert_batch(&slab));
     }

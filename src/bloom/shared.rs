@@ -35,7 +35,8 @@ use crate::{Builder, Error, Stored};
 /// ```
 pub type SharedBloomFilter = AtomicBloomFilter<SharedFile<true>>;
 
-/// A [`SharedBloomFilter`] that was opened read-only. It sees other processes' inserts.
+/// A [`SharedBloomFilter`] that was opened read-only, as in the example there. It sees other processes'
+/// inserts.
 pub type SharedBloomReader = AtomicBloomFilter<SharedFile<false>>;
 
 impl SharedBloomFilter {

@@ -4,13 +4,13 @@ use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 use super::filter::whole_rate;
-use super::layout::{Dynamic, Layout};
+use super::layout::{CompactLayout, Dynamic, DynamicLayout, Layout};
 use super::solve::Source;
 use super::{CompactFilter, QuotientLayout};
 use crate::batch::slabs;
 use crate::config::Config;
 use crate::simd::LINE_BYTES;
-use crate::sizing::{Target, collision_rate, rate_budget};
+use crate::sizing::{Target, collision_rate, first_failing, rate_budget};
 use crate::storage::Buffer;
 use crate::writer::FromDigests;
 use crate::{Builder, Digests, Error, Key, Keys};
@@ -23,7 +23,7 @@ pub struct CompactOptions<L> {
     layout: PhantomData<L>,
 }
 
-impl<L: Layout> CompactFilter<L> {
+impl<L: CompactLayout> CompactFilter<L> {
     /// A builder of a filter for `keys` keys. A static filter ignores that number, since it is sized
     /// for the keys that it is built from.
     pub fn builder(keys: usize) -> Builder<CompactOptions<L>> {
@@ -42,7 +42,7 @@ impl<L: Layout> CompactFilter<L> {
     }
 }
 
-impl<L: Dynamic> CompactFilter<L> {
+impl<L: DynamicLayout> CompactFilter<L> {
     /// An empty filter that has room for `keys` keys, and then at most the given false-positive rate.
     ///
     /// # Errors
@@ -56,7 +56,7 @@ impl<L: Dynamic> CompactFilter<L> {
     }
 }
 
-impl<L: Layout> Builder<CompactOptions<L>> {
+impl<L: CompactLayout> Builder<CompactOptions<L>> {
     /// Fixes the bits that are stored of each key, whatever rate or memory was asked for.
     pub fn fingerprint_bits(mut self, bits: u32) -> Self {
         self.options.fingerprint_bits = Some(bits);
@@ -82,7 +82,7 @@ impl<L: Layout> Builder<CompactOptions<L>> {
     }
 }
 
-impl<L: Dynamic> Builder<CompactOptions<L>> {
+impl<L: DynamicLayout> Builder<CompactOptions<L>> {
     /// An empty filter.
     pub fn build(&self) -> Result<CompactFilter<L>, Error> {
         let (config, layout) = self.blueprint()?.plan(self.keys)?;
@@ -116,7 +116,7 @@ impl<L: Layout> FromDigests for CompactOptions<L> {
 /// # Panics
 /// If the memory cannot be had.
 #[cfg(feature = "std")]
-impl<L: Layout, K: Key> FromIterator<K> for CompactFilter<L> {
+impl<L: CompactLayout, K: Key> FromIterator<K> for CompactFilter<L> {
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
         Self::from_keys(keys, 0.01).unwrap_or_else(|error| panic!("{error}"))
     }
@@ -214,16 +214,18 @@ fn bytes_of(layout: impl Layout) -> u64 {
 /// The narrowest layout that meets a rate, or the widest that fits in some memory.
 fn layout_for<L: Layout>(keys: u64, most_keys: u64, target: Target) -> Result<L, Error> {
     target.check()?;
-    let (narrowest, widest) = L::GRADES.into_inner();
-    let plan = |grade| L::plan(keys, most_keys, grade);
+    let (narrowest, widest) = (u64::from(*L::GRADES.start()), u64::from(*L::GRADES.end()));
+    let plan = |grade: u64| L::plan(keys, most_keys, grade as u32);
     match target {
         Target::Rate(rate) => {
             let most_keys = most_keys.max(1);
             let budget = rate_budget(most_keys, rate)?;
             // A static filter errs at its width's rate even when it is empty, where users expect no.
-            let from = if L::STATIC && keys == 0 { 32 * L::GRADES_PER_BIT } else { narrowest };
+            let from =
+                if L::STATIC && keys == 0 { 32 * u64::from(L::GRADES_PER_BIT) } else { narrowest };
             let errs_more = |layout: L| layout.rate_with(most_keys) > budget;
-            let layout = plan(first_not(from, widest, |grade| plan(grade).is_ok_and(errs_more)))?;
+            let layout =
+                plan(first_failing(from..widest, |grade| plan(grade).is_ok_and(errs_more)))?;
             if errs_more(layout) {
                 let floor = layout.rate_with(most_keys) + collision_rate(most_keys);
                 return Err(Error::RateTooLow { rate, floor });
@@ -234,14 +236,14 @@ fn layout_for<L: Layout>(keys: u64, most_keys: u64, target: Target) -> Result<L,
             // Judged once grown, on a table large enough that its fixed costs do not eat the fingerprints.
             let many = most_keys.max(1) * (1u64 << 16).div_ceil(most_keys.max(1));
             let fits = |grade| {
-                L::plan(many, many, grade)
+                L::plan(many, many, grade as u32)
                     .is_ok_and(|layout| 8.0 * bytes_of(layout) as f64 <= bits * many as f64)
             };
-            plan(first_not(narrowest, widest, |grade| fits(grade + 1)))
+            plan(first_failing(narrowest..widest, |grade| fits(grade + 1)))
         }
         Target::Bytes(bytes) => {
             let fits = |grade| plan(grade).is_ok_and(|layout| bytes_of(layout.largest()) <= bytes);
-            let layout = plan(first_not(narrowest, widest, |grade| fits(grade + 1)))?;
+            let layout = plan(first_failing(narrowest..widest, |grade| fits(grade + 1)))?;
             if bytes_of(layout.largest()) > bytes {
                 return Err(Error::InvalidArgument(
                     "the memory is too little for so many keys, even with the shortest fingerprints",
@@ -250,17 +252,4 @@ fn layout_for<L: Layout>(keys: u64, most_keys: u64, target: Target) -> Result<L,
             Ok(layout)
         }
     }
-}
-
-/// The first of `from..to` that fails a test which the lower ones pass, or else `to`.
-fn first_not(mut from: u32, mut to: u32, passes: impl Fn(u32) -> bool) -> u32 {
-    while from < to {
-        let middle = from.midpoint(to);
-        if passes(middle) {
-            from = middle + 1;
-        } else {
-            to = middle;
-        }
-    }
-    to
 }

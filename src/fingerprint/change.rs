@@ -1,7 +1,7 @@
 //! Inserting and removing, in the filters that can.
 
 use super::filter::bytes_mut;
-use super::layout::{Dynamic, Refusal};
+use super::layout::{Dynamic, DynamicLayout, Refusal};
 use super::lookup::Lookup;
 use super::{CompactFilter, filter};
 use crate::batch::answers::{self, SlabWords};
@@ -12,7 +12,7 @@ use crate::simd::{Simd, Word};
 use crate::storage::{Buffer, Storage};
 use crate::{Digests, Error, Key, Keys};
 
-impl<L: Dynamic> CompactFilter<L> {
+impl<L: DynamicLayout> CompactFilter<L> {
     /// Adds a copy of a key, and tells whether the key was new. A new key is called old at the
     /// false-positive rate. Each copy takes room, and needs a [`remove`](Self::remove) of its own.
     ///
@@ -125,7 +125,7 @@ impl<L: Dynamic> CompactFilter<L> {
     }
 }
 
-impl<L: Dynamic, S: Storage> CompactFilter<L, S> {
+impl<L: DynamicLayout, S: Storage> CompactFilter<L, S> {
     /// How many copies of the key it holds. Never too few, and too many at the false-positive rate.
     pub fn copies_at_most<K: Key + ?Sized>(&self, key: &K) -> u64 {
         self.layout.copies(&self.config, self.as_bytes(), key.digest(&self.config.hasher))
@@ -139,7 +139,7 @@ impl<L: Dynamic, S: Storage> CompactFilter<L, S> {
 
 /// # Panics
 /// If a key does not fit. [`CompactFilter::try_extend`] gives an error instead.
-impl<L: Dynamic, K: Key> Extend<K> for CompactFilter<L> {
+impl<L: DynamicLayout, K: Key> Extend<K> for CompactFilter<L> {
     fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
         self.try_extend(keys).unwrap_or_else(|error| panic!("{error}"));
     }

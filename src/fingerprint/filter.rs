@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use super::layout::Layout;
+use super::layout::{CompactLayout, Layout};
 use crate::config::Config;
 use crate::filter::Probe;
 use crate::format::{Contents, Header, serde_as_stored_bytes};
@@ -20,6 +20,20 @@ use crate::{Digests, Error, Filter, Key, Kind};
 /// [`Filter`] has the batch probes, and [`Stored`](crate::Stored) saves it. `S` is where the table
 /// lives: a filter [viewed](crate::View) in borrowed bytes or a mapped file can be probed but not
 /// changed.
+///
+/// ```
+/// use bloomline::*;
+///
+/// fn bits_per_key<L: CompactLayout>(keys: &[u64]) -> Result<usize, Error> {
+///     let filter = CompactFilter::<L>::builder(0).false_positive_rate(0.004).build_from(keys)?;
+///     assert_eq!(filter.count(keys), keys.len());
+///     Ok(8 * filter.size_in_bytes() / keys.len())
+/// }
+///
+/// let keys: Vec<u64> = (0..10_000).collect();
+/// assert!(bits_per_key::<RibbonLayout>(&keys)? < bits_per_key::<CuckooLayout>(&keys)?);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct CompactFilter<L, S = Buffer> {
     pub(super) config: Config,
@@ -44,7 +58,7 @@ pub struct CompactStats {
     pub false_positive_rate: f64,
 }
 
-impl<L: Layout, S: Storage> CompactFilter<L, S> {
+impl<L: CompactLayout, S: Storage> CompactFilter<L, S> {
     /// Whether the key may be in the filter. The same as [`Filter::contains`], without the import.
     #[inline(always)]
     pub fn contains<K: Key + ?Sized>(&self, key: &K) -> bool {
@@ -102,7 +116,7 @@ pub(super) fn bytes(buffer: &Buffer) -> &[u8] {
     buffer.lines().as_flattened()
 }
 
-impl<L: Layout, S: Storage> Probe for CompactFilter<L, S> {
+impl<L: CompactLayout, S: Storage> Probe for CompactFilter<L, S> {
     #[inline(always)]
     fn config(&self) -> &Config {
         &self.config
@@ -119,13 +133,13 @@ impl<L: Layout, S: Storage> Probe for CompactFilter<L, S> {
     }
 }
 
-impl<L: Layout, S: Storage> Filter for CompactFilter<L, S> {
+impl<L: CompactLayout, S: Storage> Filter for CompactFilter<L, S> {
     fn size_in_bytes(&self) -> usize {
         self.as_bytes().len()
     }
 }
 
-impl<L: Layout, S: Storage> Contents for CompactFilter<L, S> {
+impl<L: CompactLayout, S: Storage> Contents for CompactFilter<L, S> {
     const KIND: Kind = L::KIND;
     type Storage = S;
 
@@ -156,16 +170,18 @@ serde_as_stored_bytes!(super::FuseFilter);
 serde_as_stored_bytes!(super::RibbonFilter);
 
 /// Filters are equal if they have the same seed, shape and table, whatever their backends.
-impl<L: Layout, S: Storage, T: Storage> PartialEq<CompactFilter<L, T>> for CompactFilter<L, S> {
+impl<L: CompactLayout, S: Storage, T: Storage> PartialEq<CompactFilter<L, T>>
+    for CompactFilter<L, S>
+{
     fn eq(&self, other: &CompactFilter<L, T>) -> bool {
         (self.seed(), self.layout, self.as_bytes())
             == (other.seed(), other.layout, other.as_bytes())
     }
 }
 
-impl<L: Layout, S: Storage> Eq for CompactFilter<L, S> {}
+impl<L: CompactLayout, S: Storage> Eq for CompactFilter<L, S> {}
 
-impl<L: Layout, S> fmt::Debug for CompactFilter<L, S> {
+impl<L: CompactLayout, S> fmt::Debug for CompactFilter<L, S> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("CompactFilter")

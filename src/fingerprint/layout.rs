@@ -1,4 +1,4 @@
-//! What a kind of compact filter supplies. Users cannot name these traits.
+//! What a kind of compact filter supplies.
 
 use core::fmt::Debug;
 use core::ops::RangeInclusive;
@@ -14,7 +14,34 @@ use crate::{Digests, Error, Kind};
 /// The numbers that a layout keeps in the stored header.
 pub type Words = [u64; 6];
 
-/// The shape of a table, the number of keys in it, and the way to probe it.
+/// The kind of a [`CompactFilter`], as a bound for code that takes any of the five. It cannot be
+/// implemented outside this crate.
+pub trait CompactLayout: Layout {}
+
+impl<L: Layout> CompactLayout for L {}
+
+/// The kinds of [`CompactFilter`] that insert and remove keys: cuckoo and quotient.
+///
+/// ```
+/// use bloomline::*;
+///
+/// fn rename<L: DynamicLayout>(names: &mut CompactFilter<L>, old: &str, new: &str) -> Result<(), Error> {
+///     names.insert(new)?;
+///     names.remove(old);
+///     Ok(())
+/// }
+///
+/// let mut names = CuckooFilter::builder(100).false_positive_rate(1e-9).build_from(&["draft"])?;
+/// rename(&mut names, "draft", "final")?;
+/// assert!(names.contains("final") && !names.contains("draft"));
+/// # Ok::<(), Error>(())
+/// ```
+pub trait DynamicLayout: CompactLayout + Dynamic {}
+
+impl<L: Dynamic> DynamicLayout for L {}
+
+/// The working part of [`CompactLayout`]: the shape of a table, the number of keys in it, and the way
+/// to probe it. Users cannot name it.
 pub trait Layout: Copy + Debug + Eq {
     const KIND: Kind;
 
@@ -66,7 +93,7 @@ pub trait Layout: Copy + Debug + Eq {
     fn probe_slab(&self, config: &Config, table: &[u8], slab: Digests<'_>, words: &mut [u64]);
 }
 
-/// A layout whose keys come and go.
+/// The working part of [`DynamicLayout`].
 pub trait Dynamic: Layout {
     /// The same shape, with no keys.
     fn emptied(&self) -> Self;

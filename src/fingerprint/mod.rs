@@ -19,6 +19,7 @@ pub use build::CompactOptions;
 pub(crate) use build::{Footprint, footprint};
 pub use cuckoo::{CuckooFilter, CuckooLayout};
 pub use filter::{CompactFilter, CompactStats};
+pub use layout::{CompactLayout, DynamicLayout};
 pub use peeled::{FuseFilter, FuseLayout, XorFilter, XorLayout};
 pub use quotient::{QuotientFilter, QuotientLayout};
 pub use ribbon::{RibbonFilter, RibbonLayout};

@@ -42,8 +42,9 @@ impl Source<'_> {
     /// Leaves each digest once.
     pub(super) fn drop_repeats(&mut self) -> Result<(), Error> {
         if let Self::Batch { count, walk } = *self {
-            let mut digests = slabs::room_for(count)?;
-            walk(&mut |slab| digests.extend((0..slab.len()).map(|row| slab.get(row))));
+            let mut digests = Vec::new();
+            slabs::reserve(&mut digests, count)?;
+            walk(&mut |slab| digests.extend(slab.iter()));
             *self = Self::Set(digests);
         }
         if let Self::Set(digests) = self {

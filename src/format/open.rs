@@ -80,6 +80,18 @@ pub trait View<'a>: Form<Memory = &'a [u8]> {
 impl<'a, F: Form<Memory = &'a [u8]>> View<'a> for F {}
 
 /// Probing a stored filter in its file, which the system pages in and shares between processes.
+///
+/// ```
+/// use bloomline::*;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("users.bloom");
+///
+/// BloomFilter::from_keys(["ada", "grace"], 0.01)?.save(&path)?;
+/// // SAFETY: this program only ever replaces the file, with `save`.
+/// let users = unsafe { BloomFilter::map(&path) }?;
+/// assert!(users.contains("ada"));
+/// # Ok::<(), Error>(())
+/// ```
 #[cfg(feature = "mmap")]
 pub trait Map: Form<Memory = Mapped> {
     /// Maps the file that [`save`](super::Stored::save) wrote, after verifying its checksum.

@@ -70,6 +70,11 @@ impl Digests<'_> {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn iter(self) -> impl Iterator<Item = u64> {
+        (0..self.len()).map(move |row| self.get(row))
+    }
+
     /// Any row is safe.
     #[inline(always)]
     pub(crate) fn prefetch(self, row: usize) {

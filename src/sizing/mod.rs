@@ -16,6 +16,8 @@ pub(crate) use shape::Shape;
 pub(crate) use slots::{DEFAULT_COUNTER_BITS, DEFAULT_GENERATIONS, Generations, counting_model};
 pub(crate) use tiling::TileSize;
 
+use core::ops::Range;
+
 use crate::Error;
 
 /// What decides a filter's size, given its number of keys.
@@ -36,6 +38,16 @@ impl Target {
             _ => Ok(()),
         }
     }
+}
+
+/// The first number of the range that fails a test which only the lower ones pass, or else its end.
+pub(crate) fn first_failing(range: Range<u64>, passes: impl Fn(u64) -> bool) -> u64 {
+    let Range { mut start, mut end } = range;
+    while start < end {
+        let middle = start.midpoint(end);
+        if passes(middle) { start = middle + 1 } else { end = middle }
+    }
+    end
 }
 
 /// The chance that a key's 64-bit digest equals that of one of `keys` others.

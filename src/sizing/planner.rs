@@ -5,7 +5,7 @@ use core::f64::consts::LN_2;
 use libm::{ceil, expm1, log, log1p, log2, pow, round};
 
 use super::shape::{round_down, round_up};
-use super::{BlockModel, Shape, Target, rate_budget};
+use super::{BlockModel, Shape, Target, first_failing, rate_budget};
 use crate::Error;
 use crate::simd::{LANES, LINE_BYTES};
 
@@ -172,7 +172,7 @@ impl Plan {
 
 /// The user's limits on k.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct KChoice {
+pub struct KChoice {
     pub(crate) fixed: Option<u32>,
     pub(crate) one_line: bool,
 }
@@ -271,14 +271,5 @@ fn shape_for_rate(
 
 /// The most keys with which `shape` keeps to `rate`.
 pub(crate) fn most_keys(model: BlockModel, shape: Shape, rate: f64) -> u64 {
-    let (mut fitting, mut too_many) = (0, u64::MAX);
-    while too_many - fitting > 1 {
-        let keys = fitting.midpoint(too_many);
-        if model.rate(shape, keys) <= rate {
-            fitting = keys;
-        } else {
-            too_many = keys;
-        }
-    }
-    fitting
+    first_failing(1..u64::MAX, |keys| model.rate(shape, keys) <= rate) - 1
 }

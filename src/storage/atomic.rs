@@ -9,14 +9,33 @@ use crate::simd::LANES;
 /// with those writes would be undefined behaviour.
 pub(crate) type AtomicLine = [AtomicU64; LANES];
 
-/// Memory that is only ever touched through atomic words. Users cannot name it.
+/// Memory that an atomic filter can be probed in: its own [`AtomicBuffer`], or a file that processes
+/// share. It is only ever touched through atomic words.
+pub trait AtomicStorage: AtomicLines {}
+
+impl<S: AtomicLines> AtomicStorage for S {}
+
+/// The working part of [`AtomicStorage`]. Users cannot name it, so they cannot implement it.
 pub trait AtomicLines {
     /// The memory as whole cache lines.
     fn atomic_lines(&self) -> &[AtomicLine];
 }
 
-/// [`AtomicLines`] that may be written. Others may lie in read-only pages, and get only relaxed loads.
-pub trait Writable: AtomicLines {}
+/// [`AtomicStorage`] that takes inserts. Any other may lie in read-only pages, and gets only relaxed
+/// loads.
+///
+/// ```
+/// use bloomline::*;
+///
+/// fn is_first_visit(seen: &AtomicBloomFilter<impl WritableStorage>, url: &str) -> bool {
+///     seen.insert(url)
+/// }
+///
+/// let seen = AtomicBloomFilter::new(1_000, 0.01)?;
+/// assert!(is_first_visit(&seen, "/home") && !is_first_visit(&seen, "/home"));
+/// # Ok::<(), Error>(())
+/// ```
+pub trait WritableStorage: AtomicStorage {}
 
 /// The memory of a filter that threads share.
 #[derive(Debug)]
@@ -32,7 +51,7 @@ impl AtomicBuffer {
     }
 }
 
-impl Writable for AtomicBuffer {}
+impl WritableStorage for AtomicBuffer {}
 
 impl AtomicLines for AtomicBuffer {
     #[inline(always)]

@@ -10,9 +10,9 @@ mod scratch;
 mod shared;
 
 #[cfg(atomic_words)]
-pub use atomic::AtomicBuffer;
+pub(crate) use atomic::AtomicLine;
 #[cfg(atomic_words)]
-pub(crate) use atomic::{AtomicLine, AtomicLines, Writable};
+pub use atomic::{AtomicBuffer, AtomicStorage, WritableStorage};
 pub use buffer::Buffer;
 #[cfg(feature = "mmap")]
 pub use mapped::Mapped;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::{AtomicLine, AtomicLines, Writable};
+use super::atomic::{AtomicLine, AtomicLines, WritableStorage};
 
 /// The memory of a filter that processes share.
 ///
@@ -52,11 +52,11 @@ impl<const WRITABLE: bool> AtomicLines for SharedFile<WRITABLE> {
     fn atomic_lines(&self) -> &[AtomicLine] {
         let count = self.map.len() / size_of::<AtomicLine>();
         // SAFETY: the mapping is page-aligned, holds `count` lines and lives as long as `self`.
-        // Atomics take any value and allow outside writes. A mapping that is not `Writable` gets
+        // Atomics take any value and allow outside writes. A mapping that is not writable gets
         // only relaxed loads, which 64-bit targets allow on read-only pages.
         let all = unsafe { core::slice::from_raw_parts(self.map.as_ptr().cast(), count) };
         &all[self.skipped_lines..]
     }
 }
 
-impl Writable for SharedFile<true> {}
+impl WritableStorage for SharedFile<true> {}

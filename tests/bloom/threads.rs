@@ -67,6 +67,27 @@ fn racing_inserts_lose_no_bit() {
 }
 
 #[test]
+fn threads_merge_their_own_filters_into_one() {
+    let keys = random_keys(1, 40_000);
+    let builder = BloomFilter::builder(keys.len()).seed(1);
+    let atomic = AtomicBloomFilter::from(builder.build().unwrap());
+    std::thread::scope(|scope| {
+        for share in keys.chunks(10_000) {
+            scope.spawn(|| {
+                let mut own = atomic.empty_like().unwrap();
+                own.insert_batch(&share[1_000..]);
+                atomic.insert_batch(&share[..1_000]);
+                atomic.union(&own).unwrap();
+            });
+        }
+    });
+    let other_seed = builder.clone().seed(2).build_from(&["stranger"]).unwrap();
+    assert!(matches!(atomic.union(&other_seed), Err(Error::SeedMismatch)));
+    assert!(atomic.union(&builder.clone().k(4).build_from(&["stranger"]).unwrap()).is_err());
+    assert_eq!(BloomFilter::from(atomic), builder.build_from(&keys).unwrap());
+}
+
+#[test]
 fn of_eight_threads_with_one_key_at_least_one_hears_new() {
     let filter =
         AtomicBloomFilter::from(BloomFilter::builder(1_000_000).k(4).seed(1).build().unwrap());

@@ -93,6 +93,11 @@ fn assert_answers<A: Address>(set: &PrefixSet, addresses: &[A], model: impl Fn(A
         rows.iter().map(|&row| row as usize).eq((0..expected.len()).filter(|&row| expected[row]))
     );
     assert_eq!(set.count(addresses), rows.len());
+
+    let mut rows: Vec<u32> = (0..addresses.len() as u32).rev().step_by(3).collect();
+    let kept: Vec<u32> = rows.iter().copied().filter(|&row| expected[row as usize]).collect();
+    set.refine(addresses, &mut rows);
+    assert!(rows == kept, "refine");
 }
 
 #[test]

@@ -16,10 +16,13 @@ fn the_tightest_size_meets_the_rate_and_wastes_little() {
     for rate in [0.3, 0.01, 1e-3, 1e-4, 1e-5] {
         let builder = ParquetFilter::builder(0).false_positive_rate(rate).any_size();
         let filter = builder.build_from(&(0..2_000_000i64).collect::<Vec<_>>()).unwrap();
-        let (hits, now) = (filter.count(&strangers), filter.false_positive_rate());
+        let (hits, now) = (filter.count(&strangers), filter.stats().false_positive_rate);
         // The filter's own rate varies a little around the model's mean.
         assert!((0.93 * rate..1.07 * rate).contains(&now), "{now} for {rate}");
         assert_rate_at_most(hits, strangers.len(), now, rate);
+        let BloomStats { estimated_keys, bytes, .. } = filter.stats();
+        assert!((1.98e6..2.02e6).contains(&estimated_keys), "{estimated_keys} at {rate}");
+        assert_eq!(bytes, filter.size_in_bytes() as u64);
     }
 }
 
@@ -67,7 +70,10 @@ fn folding_gives_the_smallest_filter_that_meets_the_rate() {
     let mut filter = sized(1 << 20);
     filter.fold_to_rate(0.01).unwrap();
     assert_eq!(filter, sized(8192));
-    assert!(filter.false_positive_rate() <= 0.01 && sized(4096).false_positive_rate() > 0.01);
+    assert!(
+        filter.stats().false_positive_rate <= 0.01
+            && sized(4096).stats().false_positive_rate > 0.01
+    );
 
     let mut filter = sized(32 * 1001 * 4);
     filter.fold_to_rate(0.5).unwrap();

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use super::BloomFilter;
+use crate::builder::ChoosesK;
 use crate::config::Config;
 use crate::sizing::{self, BlockModel, KChoice, Shape};
 use crate::storage::Buffer;
@@ -43,19 +44,13 @@ impl BloomFilter {
     }
 }
 
+impl ChoosesK for BloomOptions {
+    fn k_choice(&mut self) -> &mut KChoice {
+        &mut self.0
+    }
+}
+
 impl Builder<BloomOptions> {
-    /// Fixes the bits that a key sets, from 1 to 64. Each 8 take a cache line.
-    pub fn k(mut self, k: u32) -> Self {
-        self.options.0.fixed = Some(k);
-        self
-    }
-
-    /// Demands one cache line for each key. Below a rate of 0.1% that costs memory.
-    pub fn one_line(mut self) -> Self {
-        self.options.0.one_line = true;
-        self
-    }
-
     /// An empty filter.
     pub fn build(&self) -> Result<BloomFilter, Error> {
         let (config, shape) = self.blueprint()?;

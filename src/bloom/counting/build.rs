@@ -1,6 +1,7 @@
 //! The ways to make a counting filter.
 
 use super::{CountingBloomFilter, Layout};
+use crate::builder::ChoosesK;
 use crate::simd::Slots;
 use crate::sizing::{self, KChoice};
 use crate::storage::Buffer;
@@ -36,23 +37,17 @@ impl CountingBloomFilter {
     }
 }
 
+impl ChoosesK for CountingOptions {
+    fn k_choice(&mut self) -> &mut KChoice {
+        &mut self.k
+    }
+}
+
 impl Builder<CountingOptions> {
     /// The bits in a counter: 4, the default, which saturates at 15, or 8, which saturates at 255
     /// and takes over twice the memory.
     pub fn counter_bits(mut self, bits: u32) -> Self {
         self.options.counter_bits = bits;
-        self
-    }
-
-    /// Fixes the counters that a key has, from 1 to 64. Each 8 take a cache line.
-    pub fn k(mut self, k: u32) -> Self {
-        self.options.k.fixed = Some(k);
-        self
-    }
-
-    /// Demands one cache line for each key. Below a rate of 0.4% that costs memory.
-    pub fn one_line(mut self) -> Self {
-        self.options.k.one_line = true;
         self
     }
 

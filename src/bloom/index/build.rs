@@ -52,8 +52,10 @@ impl BloomIndex {
 
     /// [`add`](Self::add), for the keys of an iterator. They wait in memory at 8 bytes each.
     pub fn add_keys<K: Key>(&mut self, keys: impl IntoIterator<Item = K>) -> Result<u32, Error> {
-        let digests: Vec<u64> =
-            keys.into_iter().map(|key| key.digest(&self.config.hasher)).collect();
+        let mut digests = Vec::new();
+        slabs::try_for_each_of(&self.config, keys, |slab| {
+            slabs::reserve(&mut digests, slab.len()).map(|()| digests.extend(slab.iter()))
+        })?;
         self.add_digests(Digests::U64(&digests))
     }
 

@@ -3,8 +3,8 @@
 use super::{ParquetFilter, ParquetValue};
 use crate::config::Config;
 use crate::simd::LINE_BYTES;
-use crate::simd::split_block::{BLOCK_BYTES, Block};
-use crate::sizing::{BlockModel, Shape, Target};
+use crate::simd::split_block::BLOCK_BYTES;
+use crate::sizing::{BlockModel, Shape, Target, first_failing};
 use crate::storage::Buffer;
 use crate::{Builder, Error};
 
@@ -52,29 +52,12 @@ impl ParquetFilter {
             for (block, [even, odd]) in half.parts().1.iter_mut().zip(self.blocks().as_chunks().0) {
                 *block = core::array::from_fn(|byte| even[byte] | odd[byte]);
             }
-            if half.false_positive_rate() > rate {
+            if half.stats().false_positive_rate > rate {
                 break;
             }
             *self = half;
         }
         Ok(())
-    }
-}
-
-impl<S: AsRef<[u8]>> ParquetFilter<S> {
-    /// The false-positive rate that the filter has now, from the bits set in each block.
-    pub fn false_positive_rate(&self) -> f64 {
-        // Patterns of eight bits that a block accepts, out of 32^8.
-        let accepted = |block: &Block| {
-            let words = block.as_chunks().0.iter();
-            words.map(|&word| u64::from(u32::from_ne_bytes(word).count_ones())).product::<u64>()
-        };
-        let blocks = self.blocks();
-        let total: u128 = self.config.engine.vectorize(
-            #[inline(always)]
-            || blocks.iter().map(|block| u128::from(accepted(block))).sum(),
-        );
-        total as f64 / (1u64 << 40) as f64 / blocks.len() as f64
     }
 }
 
@@ -95,9 +78,7 @@ impl Builder<ParquetOptions> {
     /// A filter that holds these values. It is sized for their number, or for the builder's if that
     /// is larger.
     pub fn build_from<V: ParquetValue>(&self, values: &[V]) -> Result<ParquetFilter, Error> {
-        let mut builder = self.clone();
-        builder.keys = self.keys.max(values.len() as u64);
-        let mut filter = builder.build()?;
+        let mut filter = self.with_room_for(values.len()).build()?;
         filter.insert_batch(values);
         Ok(filter)
     }
@@ -106,7 +87,9 @@ impl Builder<ParquetOptions> {
         let (values, most) = (self.keys.max(1), self.options.most_blocks());
         let too_large = Error::TooLarge { limit: most * BLOCK_BYTES as u64 };
         let least = match self.target {
-            Target::Rate(rate) => fewest_blocks(values, rate, most),
+            Target::Rate(rate) => {
+                first_failing(1..most + 1, |blocks| expected_rate(values, blocks) > rate)
+            }
             Target::BitsPerKey(bits) => {
                 libm::ceil(values as f64 * bits / (8 * BLOCK_BYTES) as f64).max(1.0) as u64
             }
@@ -122,16 +105,6 @@ impl Builder<ParquetOptions> {
             _ => Ok(least.next_power_of_two()),
         }
     }
-}
-
-/// The fewest blocks that meet the rate, or `most + 1`.
-fn fewest_blocks(values: u64, rate: f64, most: u64) -> u64 {
-    let (mut too_few, mut enough) = (0, most + 1);
-    while enough - too_few > 1 {
-        let blocks = too_few.midpoint(enough);
-        if expected_rate(values, blocks) <= rate { enough = blocks } else { too_few = blocks }
-    }
-    enough
 }
 
 /// The classic formula, which most writers use, asks for a tenth too little at 1%.

@@ -3,6 +3,7 @@
 mod build;
 mod header;
 mod kernels;
+mod stats;
 mod stored;
 mod value;
 

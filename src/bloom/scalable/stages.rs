@@ -171,7 +171,7 @@ impl Stages {
         };
         // Closing up the keys that full stages hold would cost more than inserting. Instead the
         // first key that they lack stands in for them: as a repeat it is not new, and sets no bit.
-        let digests = digests.fill((0..run.len()).map(|row| run.get(row)));
+        let digests = digests.fill(run.iter());
         answers::ones(held).for_each(|row| digests[row] = run.get(first));
         let (shape, blocks) = self.newest(body);
         kernels::test_and_insert_slab(config, shape, blocks, Digests::U64(digests), new);

@@ -1,6 +1,7 @@
 //! The ways to make a window filter.
 
 use super::{Clock, Layout, WindowBloomFilter};
+use crate::builder::ChoosesK;
 use crate::simd::Slots;
 use crate::sizing::{DEFAULT_GENERATIONS, Generations, KChoice};
 use crate::storage::Buffer;
@@ -42,6 +43,12 @@ impl WindowBloomFilter {
     }
 }
 
+impl ChoosesK for WindowOptions {
+    fn k_choice(&mut self) -> &mut KChoice {
+        &mut self.k
+    }
+}
+
 impl Builder<WindowOptions> {
     /// The number of generations: 2, 4 (the default) or 8. A key is forgotten within 2, 4/3 or 8/7
     /// windows.
@@ -57,18 +64,6 @@ impl Builder<WindowOptions> {
     /// If more come between two rotations than their share, the rate rises, but no key is lost.
     pub fn manual_rotation(mut self) -> Self {
         self.options.manual = true;
-        self
-    }
-
-    /// Fixes the bits that a key sets, from 1 to 64. Each 8 take a cache line.
-    pub fn k(mut self, k: u32) -> Self {
-        self.options.k.fixed = Some(k);
-        self
-    }
-
-    /// Demands one cache line for each key. At low rates that costs memory.
-    pub fn one_line(mut self) -> Self {
-        self.options.k.one_line = true;
         self
     }
 

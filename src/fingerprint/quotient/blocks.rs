@@ -6,7 +6,7 @@
 //! run that ends past that offset.
 //!
 //! Stored blocks may be nonsense. Then answers are too, but every slot that comes out of here is
-//! within the table, and every search is short.
+//! within the table, and a probe or an insert looks no further than [`REACH`] allows.
 
 use core::ops::Range;
 

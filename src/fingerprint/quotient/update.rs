@@ -45,13 +45,13 @@ impl Task for Adding<'_> {
         let held = entry.slots.end - entry.slots.start;
         let more = blocks.slots_for(entry.copies + 1).saturating_sub(held);
         // Every slot is found before any is opened, so that a refusal changes nothing.
-        let (mut frees, mut from) = ([0; 2], run.end);
+        let (mut frees, mut from, limit) = ([0; 2], run.end, blocks.slots.min(quotient + REACH));
         for free in frees.iter_mut().take(more as usize) {
-            *free = blocks.first_free(simd, table, from);
+            *free = blocks.first_free(simd, table, from..limit);
             from = *free + 1;
         }
         let has_room = layout.used_slots + more <= layout.most_slots && more <= 2;
-        if !has_room || from > blocks.slots.min(quotient + REACH) {
+        if !has_room || from > limit {
             return Err(Refusal::Full);
         }
         for &free in &frees[..more as usize] {
@@ -136,16 +136,16 @@ impl Blocks {
         true
     }
 
-    /// The first unused slot from `slot` on, or the end of the table.
+    /// The first unused one of these slots, or else one past them.
     #[inline(always)]
-    fn first_free<S: Simd>(&self, simd: S, table: &[u8], slot: u64) -> u64 {
-        self.first_uncovered(simd, table, slot, true)
+    fn first_free<S: Simd>(&self, simd: S, table: &[u8], slots: Range<u64>) -> u64 {
+        self.first_uncovered(simd, table, slots, true)
     }
 
     /// The first slot from `slot` on that cannot move down, as it is unused or starts a run at home.
     #[inline(always)]
     fn first_fixed<S: Simd>(&self, simd: S, table: &[u8], slot: u64) -> u64 {
-        self.first_uncovered(simd, table, slot, false)
+        self.first_uncovered(simd, table, slot..self.slots, false)
     }
 
     #[inline(always)]
@@ -153,10 +153,11 @@ impl Blocks {
         &self,
         simd: S,
         table: &[u8],
-        mut slot: u64,
+        slots: Range<u64>,
         inclusive: bool,
     ) -> u64 {
-        while slot < self.slots {
+        let mut slot = slots.start;
+        while slot < slots.end {
             let past = self.past_runs(simd, table, slot, inclusive);
             if past <= slot {
                 break;

@@ -118,6 +118,24 @@ impl PrefixSet {
         }
     }
 
+    /// Keeps those of `rows` whose address is in the set. They may be in any order, and keep it.
+    ///
+    /// # Panics
+    /// If a row is not an index into `addresses`.
+    pub fn refine<A: Address>(&self, addresses: &[A], rows: &mut Vec<u32>) {
+        let mut kept = 0;
+        for start in (0..rows.len()).step_by(WORD_BITS) {
+            let chosen = &rows[start..rows.len().min(start + WORD_BITS)];
+            let mut burst = [addresses[chosen[0] as usize]; WORD_BITS];
+            burst.iter_mut().zip(chosen).for_each(|(to, &row)| *to = addresses[row as usize]);
+            for bit in answers::ones(&[A::burst_in(&burst[..chosen.len()], self)]) {
+                rows[kept] = rows[start + bit];
+                kept += 1;
+            }
+        }
+        rows.truncate(kept);
+    }
+
     /// How many of the addresses are in the set.
     pub fn count<A: Address>(&self, addresses: &[A]) -> usize {
         self.answers(addresses).map(|word| word.count_ones() as usize).sum()
