@@ -15,8 +15,7 @@ pub(super) fn words_at<const N: usize>(bytes: &[u8], firsts: [u64; N]) -> [u64; 
         // a vector extract.
         let first = unsafe { core::ptr::read_volatile(first) } as usize;
         assert!(first <= last);
-        // SAFETY: eight bytes follow `first`, as just asserted.
-        *word = unsafe { bytes.as_ptr().add(first).cast::<u64>().read_unaligned() };
+        *word = u64::from_ne_bytes(*bytes[first..].first_chunk().unwrap());
     }
     words
 }

@@ -74,9 +74,7 @@ impl Word for u64 {
 
     #[inline(always)]
     fn store(self, out: &mut [u64]) {
-        // SAFETY: the write is through a reference. It is volatile to stop the compiler from
-        // vectorising the scalar hashing that leads up to it, which is slower.
-        unsafe { core::ptr::write_volatile(&mut out[0], self) }
+        out[0] = self;
     }
 
     #[inline(always)]
