@@ -56,6 +56,12 @@ impl Section {
         Some(Self::new(config, shape, 0))
     }
 
+    /// The section of a filter that has only one, where keys leave lanes out: the shape for high rates.
+    #[inline(always)]
+    pub(crate) fn few_lanes(config: &Config, shape: Shape) -> Option<Self> {
+        (1..LANES as u32).contains(&shape.k).then(|| Self::new(config, shape, 0))
+    }
+
     /// The section's blocks among the filter's.
     pub(crate) fn blocks(self) -> Range<usize> {
         self.first_block as usize..self.first_block as usize + self.blocks as usize

@@ -96,15 +96,15 @@ impl Simd for Avx2 {
 
     intrinsics! {
         fn load(self, values: &[u64]) -> Word4 {
-            Word4(_mm256_loadu_si256(values[..4].as_ptr().cast()))
+            Word4(cast(*values.first_chunk::<4>().unwrap()))
         }
 
         fn load_u32(self, values: &[u32]) -> Word4 {
-            Word4(_mm256_cvtepu32_epi64(_mm_loadu_si128(values[..4].as_ptr().cast())))
+            Word4(_mm256_cvtepu32_epi64(cast(*values.first_chunk::<4>().unwrap())))
         }
 
         fn load_i32(self, values: &[i32]) -> Word4 {
-            Word4(_mm256_cvtepi32_epi64(_mm_loadu_si128(values[..4].as_ptr().cast())))
+            Word4(_mm256_cvtepi32_epi64(cast(*values.first_chunk::<4>().unwrap())))
         }
 
         fn has_all(self, line: &Line, pattern: u64) -> bool {
@@ -196,7 +196,7 @@ impl Word for Word4 {
 
     intrinsics! {
         fn splat(self, value: u64) -> Self { Self(_mm256_set1_epi64x(value as i64)) }
-        fn store(self, out: &mut [u64]) { _mm256_storeu_si256(out[..4].as_mut_ptr().cast(), self.0) }
+        fn store(self, out: &mut [u64]) { *out.first_chunk_mut::<4>().unwrap() = cast(self.0) }
         fn xor(self, other: Self) -> Self { Self(_mm256_xor_si256(self.0, other.0)) }
         fn and(self, other: Self) -> Self { Self(_mm256_and_si256(self.0, other.0)) }
         fn or(self, other: Self) -> Self { Self(_mm256_or_si256(self.0, other.0)) }

@@ -120,15 +120,15 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
 
     intrinsics! {
         fn load(self, values: &[u64]) -> Word8 {
-            Word8(_mm512_loadu_si512(values[..8].as_ptr().cast()))
+            Word8(cast(*values.first_chunk::<8>().unwrap()))
         }
 
         fn load_u32(self, values: &[u32]) -> Word8 {
-            Word8(_mm512_cvtepu32_epi64(_mm256_loadu_si256(values[..8].as_ptr().cast())))
+            Word8(_mm512_cvtepu32_epi64(cast(*values.first_chunk::<8>().unwrap())))
         }
 
         fn load_i32(self, values: &[i32]) -> Word8 {
-            Word8(_mm512_cvtepi32_epi64(_mm256_loadu_si256(values[..8].as_ptr().cast())))
+            Word8(_mm512_cvtepi32_epi64(cast(*values.first_chunk::<8>().unwrap())))
         }
 
         fn has_all(self, line: &Line, pattern: u64) -> bool {
@@ -310,7 +310,7 @@ impl Word for Word8 {
 
     intrinsics! {
         fn splat(self, value: u64) -> Self { Self(_mm512_set1_epi64(value as i64)) }
-        fn store(self, out: &mut [u64]) { _mm512_storeu_si512(out[..8].as_mut_ptr().cast(), self.0) }
+        fn store(self, out: &mut [u64]) { *out.first_chunk_mut::<8>().unwrap() = cast(self.0) }
         fn xor(self, other: Self) -> Self { Self(_mm512_xor_si512(self.0, other.0)) }
         fn and(self, other: Self) -> Self { Self(_mm512_and_si512(self.0, other.0)) }
         fn or(self, other: Self) -> Self { Self(_mm512_or_si512(self.0, other.0)) }

@@ -42,8 +42,8 @@ macro_rules! intrinsics {
         $(#[$attribute])*
         #[inline(always)]
         $visibility fn $name($($parameter)*) $(-> $output)? {
-            // SAFETY: `self` proves that the CPU has its instruction set. A body takes pointers only
-            // from slices that it has just cut to the length of the access.
+            // SAFETY: `self` proves that the CPU has its instruction set. Loads and stores go through
+            // references, but for one call, which gives its own reason.
             unsafe { $body }
         }
     )+};
@@ -147,10 +147,9 @@ impl Engine {
         }
     }
 
-    /// [`Simd::has_all`] for one key, outside any task. The key uses all eight lanes, at the bytes of
-    /// `positions` modulo 64.
+    /// [`Simd::has_all`] for one key, outside any task.
     #[inline(always)]
-    pub(crate) fn has_eight(self, line: &Line, positions: u64) -> bool {
+    pub(crate) fn has_all(self, line: &Line, pattern: u64) -> bool {
         struct HasAll<'a>(&'a Line, u64);
         impl Task for HasAll<'_> {
             type Output = bool;
@@ -159,16 +158,12 @@ impl Engine {
                 simd.has_all(self.0, self.1)
             }
         }
-        #[cfg(x86_vectors)]
-        if let Some(token) = self.avx512() {
-            return token.has_eight(line, positions);
-        }
-        self.run(HasAll(line, positions & POSITION_BITS))
+        self.run(HasAll(line, pattern))
     }
 
-    /// [`Simd::set_all`], as [`has_eight`](Self::has_eight).
+    /// [`Simd::set_all`] for one key, outside any task.
     #[inline(always)]
-    pub(crate) fn set_eight(self, line: &mut Line, positions: u64) -> bool {
+    pub(crate) fn set_all(self, line: &mut Line, pattern: u64) -> bool {
         struct SetAll<'a>(&'a mut Line, u64);
         impl Task for SetAll<'_> {
             type Output = bool;
@@ -177,10 +172,27 @@ impl Engine {
                 simd.set_all(self.0, self.1)
             }
         }
+        self.run(SetAll(line, pattern))
+    }
+
+    /// [`has_all`](Self::has_all) for a key that uses all eight lanes, at the bytes of `positions`
+    /// modulo 64. With AVX-512 it needs no call.
+    #[inline(always)]
+    pub(crate) fn has_eight(self, line: &Line, positions: u64) -> bool {
+        #[cfg(x86_vectors)]
+        if let Some(token) = self.avx512() {
+            return token.has_eight(line, positions);
+        }
+        self.has_all(line, positions & POSITION_BITS)
+    }
+
+    /// [`set_all`](Self::set_all), as [`has_eight`](Self::has_eight).
+    #[inline(always)]
+    pub(crate) fn set_eight(self, line: &mut Line, positions: u64) -> bool {
         #[cfg(x86_vectors)]
         if let Some(token) = self.avx512() {
             return token.set_eight(line, positions);
         }
-        self.run(SetAll(line, positions & POSITION_BITS))
+        self.set_all(line, positions & POSITION_BITS)
     }
 }

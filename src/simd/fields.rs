@@ -10,12 +10,10 @@ pub(crate) const FIELD_BITS: u32 = 57;
 pub(super) fn words_at<const N: usize>(bytes: &[u8], firsts: [u64; N]) -> [u64; N] {
     let last = bytes.len().checked_sub(8).unwrap();
     let mut words = [0; N];
-    for (word, first) in words.iter_mut().zip(&firsts) {
-        // SAFETY: the read is of a reference. It is volatile to keep it a load, which is cheaper than
-        // a vector extract.
-        let first = unsafe { core::ptr::read_volatile(first) } as usize;
-        assert!(first <= last);
-        *word = u64::from_ne_bytes(*bytes[first..].first_chunk().unwrap());
+    for (word, first) in words.iter_mut().zip(firsts) {
+        // One comparison, after which the compiler drops those of the slicing.
+        assert!(first as usize <= last);
+        *word = u64::from_ne_bytes(*bytes[first as usize..].first_chunk().unwrap());
     }
     words
 }

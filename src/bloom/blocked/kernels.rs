@@ -14,7 +14,16 @@ pub(crate) fn probe_one(config: &Config, shape: Shape, blocks: &[Line], digest: 
         let [block, positions] = section.locate_eight(digest);
         config.engine.has_eight(&blocks[block as usize], positions)
     }
-    // Out of line, which keeps a caller's loop small enough for the compiler to specialise.
+    // Out of line, which keeps a caller's loop small enough for the compiler to specialise. It is
+    // apart from the loops over sections too, whose upkeep costs as much as a key does.
+    #[inline(never)]
+    fn few_lanes(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
+        let Some(section) = Section::few_lanes(config, shape) else {
+            return any_shape(config, shape, blocks, digest);
+        };
+        let [block, pattern] = section.locate(digest);
+        config.engine.has_all(&blocks[block as usize], pattern)
+    }
     #[inline(never)]
     fn any_shape(config: &Config, shape: Shape, blocks: &[Line], digest: u64) -> bool {
         if shape.uses_every_lane() {
@@ -25,7 +34,7 @@ pub(crate) fn probe_one(config: &Config, shape: Shape, blocks: &[Line], digest: 
     }
     match Section::only(config, shape) {
         Some(section) => probe(config, section, blocks, digest),
-        None => any_shape(config, shape, blocks, digest),
+        None => few_lanes(config, shape, blocks, digest),
     }
 }
 
@@ -37,6 +46,14 @@ pub(crate) fn insert_one(config: &Config, shape: Shape, blocks: &mut [Line], dig
         config.engine.set_eight(&mut blocks[block as usize], positions)
     }
     #[inline(never)]
+    fn few_lanes(config: &Config, shape: Shape, blocks: &mut [Line], digest: u64) -> bool {
+        let Some(section) = Section::few_lanes(config, shape) else {
+            return any_shape(config, shape, blocks, digest);
+        };
+        let [block, pattern] = section.locate(digest);
+        config.engine.set_all(&mut blocks[block as usize], pattern)
+    }
+    #[inline(never)]
     fn any_shape(config: &Config, shape: Shape, blocks: &mut [Line], digest: u64) -> bool {
         if shape.uses_every_lane() {
             return Section::all(config, shape)
@@ -46,7 +63,7 @@ pub(crate) fn insert_one(config: &Config, shape: Shape, blocks: &mut [Line], dig
     }
     match Section::only(config, shape) {
         Some(section) => insert(config, section, blocks, digest),
-        None => any_shape(config, shape, blocks, digest),
+        None => few_lanes(config, shape, blocks, digest),
     }
 }
 
