@@ -94,11 +94,12 @@ impl Simd for Avx2 {
         self.enter(task)
     }
 
-    intrinsics! {
-        fn load(self, values: &[u64]) -> Word4 {
-            Word4(cast(*values.first_chunk::<4>().unwrap()))
-        }
+    #[inline(always)]
+    fn load(self, values: &[u64]) -> Word4 {
+        Word4(cast(*values.first_chunk::<4>().unwrap()))
+    }
 
+    intrinsics! {
         fn load_u32(self, values: &[u32]) -> Word4 {
             Word4(_mm256_cvtepu32_epi64(cast(*values.first_chunk::<4>().unwrap())))
         }
@@ -194,9 +195,13 @@ static SET_BITS: [u64; 256] = {
 impl Word for Word4 {
     const WIDTH: usize = 4;
 
+    #[inline(always)]
+    fn store(self, out: &mut [u64]) {
+        *out.first_chunk_mut::<4>().unwrap() = cast(self.0);
+    }
+
     intrinsics! {
         fn splat(self, value: u64) -> Self { Self(_mm256_set1_epi64x(value as i64)) }
-        fn store(self, out: &mut [u64]) { *out.first_chunk_mut::<4>().unwrap() = cast(self.0) }
         fn xor(self, other: Self) -> Self { Self(_mm256_xor_si256(self.0, other.0)) }
         fn and(self, other: Self) -> Self { Self(_mm256_and_si256(self.0, other.0)) }
         fn or(self, other: Self) -> Self { Self(_mm256_or_si256(self.0, other.0)) }

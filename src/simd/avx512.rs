@@ -118,11 +118,12 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
         self.without_vbmi().enter(task)
     }
 
-    intrinsics! {
-        fn load(self, values: &[u64]) -> Word8 {
-            Word8(cast(*values.first_chunk::<8>().unwrap()))
-        }
+    #[inline(always)]
+    fn load(self, values: &[u64]) -> Word8 {
+        Word8(cast(*values.first_chunk::<8>().unwrap()))
+    }
 
+    intrinsics! {
         fn load_u32(self, values: &[u32]) -> Word8 {
             Word8(_mm512_cvtepu32_epi64(cast(*values.first_chunk::<8>().unwrap())))
         }
@@ -308,9 +309,13 @@ unsafe fn load_each(base: *const u8, offsets: &[u64; 8]) -> __m512i {
 impl Word for Word8 {
     const WIDTH: usize = 8;
 
+    #[inline(always)]
+    fn store(self, out: &mut [u64]) {
+        *out.first_chunk_mut::<8>().unwrap() = cast(self.0);
+    }
+
     intrinsics! {
         fn splat(self, value: u64) -> Self { Self(_mm512_set1_epi64(value as i64)) }
-        fn store(self, out: &mut [u64]) { *out.first_chunk_mut::<8>().unwrap() = cast(self.0) }
         fn xor(self, other: Self) -> Self { Self(_mm512_xor_si512(self.0, other.0)) }
         fn and(self, other: Self) -> Self { Self(_mm512_and_si512(self.0, other.0)) }
         fn or(self, other: Self) -> Self { Self(_mm512_or_si512(self.0, other.0)) }
@@ -326,7 +331,7 @@ impl Word for Word8 {
         fn read_fields(self, bytes: &[u8]) -> Self {
             let last = self.splat(bytes.len().checked_sub(8).unwrap() as u64);
             let firsts = _mm512_min_epu64(self.shift_right(3).0, last.0);
-            // No index is past the start of the last eight bytes.
+            // SAFETY: no index is past the start of the last eight bytes.
             let words = load_each(bytes.as_ptr(), &cast(firsts));
             Self(_mm512_srlv_epi64(words, self.and(self.splat(7)).0))
         }

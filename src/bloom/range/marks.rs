@@ -23,6 +23,7 @@ pub(super) fn most_marks(buckets: u64) -> u64 {
 
 /// A false positive on a coarse node would be wrong about all its buckets at once, so it takes three
 /// marks.
+#[inline]
 pub(super) fn marks_on(level: u32) -> u32 {
     if level == 0 { 1 } else { 3 }
 }
@@ -69,6 +70,7 @@ impl Span {
         }
     }
 
+    #[inline]
     pub(super) fn is_empty(self) -> bool {
         self.first > self.last
     }

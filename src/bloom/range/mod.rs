@@ -77,8 +77,11 @@ impl RangeFilter {
 
     /// Adds one position, and tells whether its bucket was new.
     pub fn insert(&mut self, position: &u64) -> bool {
-        let was_new = !self.overlaps(position..=position);
-        self.insert_range(position..=position);
+        let bucket = position / self.bucket_width;
+        let was_new = !self.holds(bucket);
+        self.extent = self.extent.joined(Span { first: bucket, last: bucket });
+        self.levels |= 1;
+        self.marks.insert(&mark(self.hasher(), NO_PREFIX, 0, bucket, 0));
         was_new
     }
 
@@ -170,6 +173,17 @@ impl<S: Storage> RangeFilter<S> {
         Ok(RangeFilter::empty(self.marks.empty_like()?, self.bucket_width))
     }
 
+    /// [`overlaps`](Self::overlaps) for one bucket.
+    #[inline]
+    fn holds(&self, bucket: u64) -> bool {
+        let is_marked = |level| self.is_marked(NO_PREFIX, level, node_of(bucket, level));
+        (self.extent.first..=self.extent.last).contains(&bucket)
+            && match self.levels {
+                1 => is_marked(0),
+                levels => answers::ones(&[levels.into()]).any(|level| is_marked(level as u32)),
+            }
+    }
+
     #[inline]
     fn is_marked(&self, prefix: u64, level: u32, node: u64) -> bool {
         (0..marks_on(level))
@@ -183,7 +197,7 @@ impl<S: Storage> Probe for RangeFilter<S> {
     }
 
     fn probe_one(&self, position: u64) -> bool {
-        self.overlaps(position..=position)
+        self.holds(position / self.bucket_width)
     }
 
     /// Each level's first marks go through the pipeline, and the few hits are then confirmed.

@@ -101,8 +101,15 @@ impl Buckets {
     }
 
     pub(super) fn copies(&self, table: &[u8], [first, second, fingerprint]: [u64; 3]) -> u32 {
-        let held = [first, second].map(|bucket| self.fingerprints(table, bucket));
-        held.as_flattened().iter().filter(|&&held| held == fingerprint).count() as u32
+        if self.matches(table, [first, second, fingerprint]) == 0 {
+            return 0;
+        }
+        let mut copies = 0;
+        for place in (0..SLOTS).map(|slot| slot * self.width) {
+            copies += u32::from(self.get(table, first, place) == fingerprint);
+            copies += u32::from(self.get(table, second, place) == fingerprint);
+        }
+        copies
     }
 
     /// Whether one load gives a whole bucket, as it does at rates down to about 1e-4.
@@ -135,21 +142,49 @@ impl Buckets {
         in_first.or(self.fields.first_zero(second.read_fields(table).xor(wanted)))
     }
 
+    /// [`find_in_either`](Self::find_in_either) for narrow buckets. It gives the bucket's position.
+    #[inline(always)]
+    fn find_quickly(&self, table: &[u8], [first, second, value]: [u64; 3]) -> Option<(u64, u32)> {
+        let ([first, second], wanted) =
+            ([self.position(first), self.position(second)], self.fields.repeat(value));
+        let top_in = |at| self.fields.first_zero(bits::read(table, at) ^ wanted).trailing_zeros();
+        let (in_first, in_second) = (top_in(first), top_in(second));
+        let top = in_first.min(in_second);
+        let position = select_unpredictable(in_first <= in_second, first, second);
+        (top < u64::BITS).then_some((position, top + 1 - self.width))
+    }
+
     /// [`add`](Self::add) for narrow buckets of which one has room.
     #[inline(always)]
     fn add_quickly(&self, table: &mut [u8], spot: [u64; 3]) -> Option<bool> {
-        let [first, second, fingerprint] = spot;
         let was_new = self.matches(table, spot) == 0;
-        let [first, second] = [self.position(first), self.position(second)];
-        let room = |position| self.fields.first_zero(bits::read(table, position)).trailing_zeros();
-        let (in_first, in_second) = (room(first), room(second));
-        let top = in_first.min(in_second);
-        if top == u64::BITS {
-            return None;
-        }
-        let position = select_unpredictable(in_first <= in_second, first, second);
-        bits::flip(table, position, fingerprint << (top + 1 - self.width));
+        let (position, place) = self.find_quickly(table, [spot[0], spot[1], 0])?;
+        bits::flip(table, position, spot[2] << place);
         Some(was_new)
+    }
+
+    /// [`take`](Self::take) for narrow buckets, with one store.
+    #[inline(always)]
+    fn take_quickly(&self, table: &mut [u8], spot: [u64; 3]) -> Option<()> {
+        let (position, place) = self.find_quickly(table, spot)?;
+        let held = bits::read(table, position);
+        let empty_top = self.fields.first_zero(held).trailing_zeros();
+        let past_last =
+            select_unpredictable(empty_top == u64::BITS, self.end(), empty_top + 1 - self.width);
+        let last = past_last.saturating_sub(self.width).max(place);
+        let moved = held >> last & bits::low(self.width);
+        bits::flip(table, position, (spot[2] ^ moved) << place ^ moved << last);
+        Some(())
+    }
+
+    /// Takes out a fingerprint, if there is one. The last of its bucket fills the hole.
+    #[inline(never)]
+    fn take(&self, table: &mut [u8], spot: [u64; 3]) -> Option<()> {
+        let (bucket, place) = self.find_in_either(table, spot)?;
+        let last = self.find(table, bucket, 0).saturating_sub(self.width).max(place);
+        self.set(table, bucket, place, self.get(table, bucket, last));
+        self.set(table, bucket, last, 0);
+        Some(())
     }
 
     /// Puts a fingerprint in the emptier of its buckets, which puts off the time when both are full.
@@ -239,13 +274,11 @@ impl Update<3> for CuckooLayout {
 
     #[inline(always)]
     fn take<S: Simd>(&mut self, _: S, table: &mut [u8], spot: [u64; 3]) -> bool {
-        let buckets = &self.buckets;
-        let Some((bucket, place)) = buckets.find_in_either(table, spot) else { return false };
-        // The last fingerprint fills the hole.
-        let last = buckets.find(table, bucket, 0).saturating_sub(buckets.width).max(place);
-        buckets.set(table, bucket, place, buckets.get(table, bucket, last));
-        buckets.set(table, bucket, last, 0);
-        self.keys = self.keys.saturating_sub(1);
-        true
+        let taken = match self.buckets.is_narrow() {
+            true => self.buckets.take_quickly(table, spot),
+            false => self.buckets.take(table, spot),
+        };
+        self.keys = self.keys.saturating_sub(taken.is_some().into());
+        taken.is_some()
     }
 }

@@ -17,7 +17,7 @@ use super::lookup::{self, Lookup};
 use super::solve::Source;
 use crate::config::Config;
 use crate::key::mix;
-use crate::simd::Scalar;
+use crate::simd::{Scalar, cache};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
 use buckets::{Buckets, SLOTS};
@@ -173,7 +173,15 @@ impl Dynamic for CuckooLayout {
         Error::require_same("fingerprint width", ours.width.into(), theirs.width.into())?;
         Error::require_same("bucket count", ours.count.into(), theirs.count.into())?;
         let (mut layout, mut merged) = (*self, Buffer::copy_of(table.as_chunks().0)?);
-        for bucket in 0..u64::from(theirs.count) {
+        let (count, beyond_cache) = (u64::from(theirs.count), table.len() > cache::l2_bytes());
+        for bucket in 0..count {
+            if beyond_cache {
+                let ahead = (bucket + 8).min(count - 1);
+                for fingerprint in theirs.fingerprints(other_table, ahead) {
+                    let partner = ours.position(ours.partner(ahead, fingerprint));
+                    bits::prefetch(bytes_mut(&mut merged), partner);
+                }
+            }
             for fingerprint in theirs.fingerprints(other_table, bucket) {
                 if fingerprint != 0 {
                     let spot = [bucket, ours.partner(bucket, fingerprint), fingerprint];
