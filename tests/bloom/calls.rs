@@ -189,7 +189,8 @@ fn clear_clone_equality_and_debug() {
     // Equal but for their seeds, which are random.
     assert_ne!(BloomFilter::new(10, 0.01).unwrap(), BloomFilter::new(10, 0.01).unwrap());
 
-    let debug = format!("{copy:?}");
+    let debug =
+        format!("{copy:?} {:?} {:?}", copy.hasher(), BloomFilter::builder(1).seed(copy.seed()));
     assert!(debug.contains("k: 8") && !debug.contains(&copy.seed().to_string()), "{debug}");
 }
 

@@ -17,19 +17,21 @@ fn the_atomic_filter_matches_the_model() {
             keys.extend_from_within(..length / 3);
             let new: Vec<bool> = keys.iter().map(|&key| model.insert(key)).collect();
 
-            let [single, tested, batched] =
-                [(); 3].map(|()| AtomicBloomFilter::from(plain.clone()));
+            let [single, tested, batched, mut extended] =
+                [(); 4].map(|()| AtomicBloomFilter::from(plain.clone()));
             assert!(keys.iter().map(|key| single.insert(key)).eq(new.iter().copied()));
             let mut bitmap = vec![0; keys.len().div_ceil(64)];
             tested.test_and_insert_batch(&keys, &mut bitmap);
             assert_eq!(bitmap, bitmap_of(&new));
             batched.insert_batch(&keys);
+            extended.extend(&keys);
+            assert_eq!((batched.k(), batched.size_in_bytes()), (k, plain.size_in_bytes()));
 
             keys.extend(random_keys(2, length));
             let expected: Vec<bool> = keys.iter().map(|&key| model.contains(key)).collect();
             assert_answers(&batched, &keys, &expected);
             assert_eq!(batched.stats(), batched.snapshot().unwrap().stats());
-            for filter in [single, tested, batched] {
+            for filter in [single, tested, batched, extended] {
                 assert!(BloomFilter::from(filter).as_bytes() == model.bytes());
             }
         }

@@ -37,13 +37,14 @@ fn any_size_runs_at_a_load_of_95_percent() {
 }
 
 #[test]
-fn an_error_counts_the_keys_of_the_whole_call() {
-    let mut filter = CuckooFilter::builder(5_000).seed(1).build().unwrap();
-    let Err(Error::Full { accepted }) = filter.try_extend(0..10_000) else { panic!() };
-    assert!(accepted >= 5_000 && filter.len() == accepted as u64);
-    assert_eq!(filter.count(&Vec::from_iter(0..accepted)), accepted);
-
+fn a_build_counts_the_keys_before_a_ninth_copy() {
     let keys = [random_keys(1, 20_000), vec![7; 9]].concat();
     let built = CuckooFilter::builder(30_000).seed(1).build_from(&keys);
     assert!(matches!(built, Err(Error::TooManyCopies { accepted: 20_008 })));
+}
+
+#[test]
+fn a_rate_past_the_widest_fingerprint_names_the_lowest() {
+    let Err(Error::RateTooLow { floor, .. }) = CuckooFilter::new(1_000, 1e-15) else { panic!() };
+    assert!((2e-14..3e-14).contains(&floor) && CuckooFilter::new(1_000, 1.01 * floor).is_ok());
 }

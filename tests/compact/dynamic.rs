@@ -106,6 +106,36 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter] {
         assert!(batched.is_empty() && batched == singly);
     }
 
+    /// The pipeline then prefetches.
+    #[test]
+    fn beyond_the_cache_batches_do_as_single_calls_do() {
+        let keys = random_keys(1, 6_000);
+        let mut singly = F::builder(2_000_000).fingerprint_bits(14).seed(1).build().unwrap();
+        let (mut batched, mut merged) = (singly.clone(), singly.clone());
+        keys[..4_000].iter().for_each(|key| _ = singly.insert(key).unwrap());
+        keys[..1_000].iter().for_each(|key| _ = singly.remove(key));
+        batched.insert_batch(&keys[..4_000]).unwrap();
+        assert_eq!(batched.remove_batch(&keys[..1_000]), 1_000);
+        assert!(batched == singly);
+
+        merged.union(&batched).unwrap();
+        let held: Vec<bool> = (0..6_000).map(|row| (1_000..4_000).contains(&row)).collect();
+        assert_answers(&merged, &keys, &held);
+    }
+
+    #[test]
+    fn an_error_counts_the_keys_of_the_whole_call() {
+        let keys = random_keys(1, 25_000);
+        let mut tested = F::builder(20_000).seed(1).build().unwrap();
+        tested.insert_batch(&[1, 2, 3]).unwrap();
+        let mut extended = tested.clone();
+        let outcomes = [tested.test_and_insert_batch(&keys, &mut [0; 400]), extended.try_extend(&keys)];
+        for (outcome, filter) in outcomes.into_iter().zip([tested, extended]) {
+            let Err(Error::Full { accepted }) = outcome else { panic!("they fit") };
+            assert_eq!((filter.len(), filter.count(&keys[..accepted])), (3 + accepted as u64, accepted));
+        }
+    }
+
     #[test]
     fn inserting_past_full_keeps_every_accepted_key() {
         let keys = random_keys(1, 25_000);

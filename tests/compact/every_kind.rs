@@ -62,6 +62,24 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter, xor: XorFilter
     }
 
     #[test]
+    fn statistics_and_equality_tell_filters_apart() {
+        let with = |keys: &[u64], bits| F::builder(0).fingerprint_bits(bits).seed(1).build_from(keys).unwrap();
+        let keys = random_keys(1, 1_001);
+        let filter = with(&keys[1..], 11);
+        assert_eq!((filter.stats().fingerprint_bits, filter.stats().keys), (11.0, 1_000));
+        assert!(!filter.is_empty() && filter != with(&keys[..1_000], 11) && filter != with(&keys[1..], 12));
+        assert!(with(&keys, 48).promised_rate() > 1_001.0 / 2f64.powi(64));
+    }
+
+    #[test]
+    fn a_header_cannot_claim_more_keys_than_a_table_can_hold() {
+        let mut stored = built(&random_keys(1, 100), 0.01, 1).to_bytes();
+        set_header_word(&mut stored, 7, 1 << 63);
+        reseal(&mut stored);
+        assert!(matches!(F::from_bytes(&stored), Err(Error::Damaged(_))));
+    }
+
+    #[test]
     fn no_keys_give_no_hits() {
         let filter = F::from_keys([0u64; 0], 0.01).unwrap();
         assert!(filter.is_empty());

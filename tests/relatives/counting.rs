@@ -185,3 +185,15 @@ fn small_filters_keep_the_rate_on_average() {
     }
     assert_rate_at_most(hits, 500 * strangers.len(), RATE, "1 to 500 keys");
 }
+
+/// Beyond the cache, removal prefetches a key's block in every section.
+#[test]
+fn a_large_filter_removes_batches_as_single_calls_do() {
+    let keys = random_keys(1, 3_000);
+    let builder = CountingBloomFilter::builder(1).bytes(6 << 20).k(24).seed(1);
+    let mut batched = builder.build_from(&keys[..2_000]).unwrap();
+    let mut singly = batched.clone();
+    assert_eq!(batched.remove_batch(&keys[1_000..]), 1_000);
+    keys[1_000..].iter().for_each(|key| _ = singly.remove(key));
+    assert!(batched == singly && batched == builder.build_from(&keys[..1_000]).unwrap());
+}

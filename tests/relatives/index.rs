@@ -110,6 +110,14 @@ fn members_of_very_different_sizes_keep_the_rate_and_pay_for_themselves() {
 }
 
 #[test]
+fn the_plan_has_the_size_of_an_index_with_members_of_every_class() {
+    let (sizes, mut index) = (Vec::from_iter((0..60).map(|step| step * step)), empty(0.01));
+    sizes.iter().for_each(|&size| _ = index.add_keys(0..size).unwrap());
+    let plan = Planner::new().false_positive_rate(0.01).plan_index(sizes).unwrap();
+    assert_eq!(plan.bytes, index.stats().bytes);
+}
+
+#[test]
 fn repeated_keys_take_no_room() {
     let (mut once, mut often) = (empty(0.01), empty(0.01));
     once.add_keys(0..100).unwrap();

@@ -83,7 +83,12 @@ fn plans_keep_the_rate_and_four_times_the_memory_up_to_billions_of_keys() {
     let mut filter = builder(1_000, 0.01).build().unwrap();
     filter.extend(0..100_000);
     let plan = Planner::new().false_positive_rate(0.01).keys(filter.len()).plan_scalable(1_000);
-    assert_eq!(plan.unwrap().bytes, filter.size_in_bytes() as u64);
+    let plan = plan.unwrap();
+    assert_eq!(plan.bytes, filter.size_in_bytes() as u64);
+    assert_near(plan.false_positive_rate, filter.stats().false_positive_rate, 0.1);
+    // At this rate each stage has one line.
+    let stages = filter.stats().stages as u32;
+    assert_eq!((plan.k, plan.lines_per_key), (8 * stages, stages));
 }
 
 #[test]
@@ -121,6 +126,24 @@ fn the_memory_cap_refuses_new_keys_and_loses_none() {
     filter.set_memory_cap(None);
     filter.insert_batch(&keys).unwrap();
     assert_eq!(filter.count(&keys), keys.len());
+}
+
+#[test]
+fn any_memory_cap_is_kept_and_nearly_used() {
+    for cap in (64..3_000).step_by(61) {
+        let mut filter = builder(10, 0.01).memory_cap(cap).build().unwrap();
+        assert!(matches!(filter.try_extend(0u64..), Err(Error::MemoryCapReached { .. })));
+        assert!((cap.saturating_sub(511)..=cap).contains(&filter.size_in_bytes()), "{cap}");
+    }
+    assert!(Planner::new().false_positive_rate(0.01).bytes(10).plan_scalable(10).is_err());
+}
+
+#[test]
+fn a_rate_that_is_too_low_names_one_that_works() {
+    let Err(Error::RateTooLow { floor, .. }) = builder(1_000, 1e-18).build() else { panic!() };
+    assert!(
+        builder(1_000, 1.1 * floor).build().is_ok() && builder(1_000, 0.9 * floor).build().is_err()
+    );
 }
 
 #[test]

@@ -55,6 +55,28 @@ fn a_stream_may_stutter_and_hold_several_filters() {
 }
 
 #[test]
+fn a_stream_that_fails_gives_its_own_error() {
+    struct Broken;
+    impl Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::Error::other("the cable is cut"))
+        }
+    }
+    let error = BloomFilter::read_from(sample(500).to_bytes()[..200].chain(Broken)).unwrap_err();
+    assert!(error.to_string().contains("the cable is cut"), "{error}");
+}
+
+/// Beyond the cache, both of the lines that a block then spans are prefetched.
+#[test]
+fn a_large_view_works_at_an_odd_address() {
+    let keys = random_keys(1, 2_000);
+    let filter = BloomFilter::builder(1).bytes(6 << 20).k(8).seed(1).build_from(&keys[..1_000]);
+    let buffer = [&[0][..], &filter.unwrap().to_bytes()].concat();
+    let held: Vec<bool> = (0..2_000).map(|row| row < 1_000).collect();
+    assert_answers(&BloomFilter::view(&buffer[1..]).unwrap(), &keys, &held);
+}
+
+#[test]
 fn views_work_at_every_offset_without_copying() {
     let (filter, keys) = (sample(300), (150..450).collect::<Vec<u64>>());
     let expected: Vec<bool> = keys.iter().map(|key| filter.contains(key)).collect();
