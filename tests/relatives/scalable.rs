@@ -87,7 +87,7 @@ fn plans_keep_the_rate_and_four_times_the_memory_up_to_billions_of_keys() {
     assert_eq!(plan.bytes, filter.size_in_bytes() as u64);
     assert_near(plan.false_positive_rate, filter.stats().false_positive_rate, 0.1);
     // At this rate each stage has one line.
-    let stages = filter.stats().stages as u32;
+    let stages = filter.stats().stages;
     assert_eq!((plan.k, plan.lines_per_key), (8 * stages, stages));
 }
 
