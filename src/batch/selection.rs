@@ -197,7 +197,7 @@ impl Task for Compress<'_> {
                     }
                 }
                 let keep = (word >> (step * STEP)) as u16;
-                out[kept..][..STEP].copy_from_slice(&simd.compress(values, keep));
+                simd.compress(values, keep, out[kept..].first_chunk_mut().unwrap());
                 kept += keep.count_ones() as usize;
             }
         }

@@ -167,8 +167,19 @@ impl Simd for Avx2 {
             _mm256_movemask_ps(cast(folded)) as u8
         }
 
-        fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
-            let mut kept = [0; 16];
+        fn pick_bits(self, window: u32, reach: u32, rows: &[u32; 16]) -> Option<u16> {
+            let (window, reach, first) = (cast([window; 8]), cast([reach; 8]), cast([rows[0]; 8]));
+            let (mut picked, mut furthest) = (0, reach);
+            for half in cast::<_, [__m256i; 2]>(*rows).into_iter().rev() {
+                let offsets = _mm256_sub_epi32(half, first);
+                furthest = _mm256_max_epu32(furthest, offsets);
+                let on_top = _mm256_slli_epi32::<31>(_mm256_srlv_epi32(window, offsets));
+                picked = picked << 8 | _mm256_movemask_ps(cast(on_top)) as u16;
+            }
+            (_mm256_movemask_epi8(_mm256_cmpeq_epi32(furthest, reach)) == -1).then_some(picked)
+        }
+
+        fn compress(self, values: [u32; 16], keep: u16, kept: &mut [u32; 16]) {
             let mut count = 0;
             for (half, keep) in cast::<_, [__m256i; 2]>(values).into_iter().zip(keep.to_le_bytes()) {
                 let order = _mm_cvtsi64_si128(SET_BITS[usize::from(keep)] as i64);
@@ -176,7 +187,6 @@ impl Simd for Avx2 {
                 kept[count..count + 8].copy_from_slice(&cast::<_, [u32; 8]>(packed));
                 count += keep.count_ones() as usize;
             }
-            kept
         }
     }
 }
@@ -243,8 +253,9 @@ impl Word for Word4 {
         }
 
         fn rotate_left_by(self, bits: Self) -> Self {
-            let back = _mm256_sub_epi64(_mm256_set1_epi64x(64), bits.0);
-            Self(_mm256_or_si256(_mm256_sllv_epi64(self.0, bits.0), _mm256_srlv_epi64(self.0, back)))
+            // In two steps, since the compiler guards a shift that may be by 64.
+            let back = _mm256_srlv_epi64(self.shift_right(1).0, bits.xor(self.splat(63)).0);
+            self.shift_left_by(bits).or(Self(back))
         }
     }
 }

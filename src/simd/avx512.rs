@@ -211,9 +211,9 @@ impl<const VBMI: bool> Simd for Avx512<VBMI> {
             (too_far == 0).then_some(_mm512_test_epi32_mask(shifted, _mm512_set1_epi32(1)))
         }
 
-        fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
+        fn compress(self, values: [u32; 16], keep: u16, kept: &mut [u32; 16]) {
             // Merging avoids the zeroing form's false dependency on Zen 4 and 5.
-            cast(_mm512_mask_compress_epi32(cast(values), keep, cast(values)))
+            *kept = cast(_mm512_mask_compress_epi32(cast(values), keep, cast(values)));
         }
     }
 }

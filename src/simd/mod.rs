@@ -151,16 +151,14 @@ pub(crate) trait Simd: slots::LoadLanes + split_block::SplitBlocks {
         (furthest <= reach).then_some(picked as u16)
     }
 
-    /// Moves the values whose bit is set in `keep` to the front, in order. What follows them is
-    /// unspecified.
+    /// Writes the values whose bit is set in `keep` to the front of `kept`, in order. What follows them
+    /// is unspecified.
     #[inline(always)]
-    fn compress(self, values: [u32; 16], keep: u16) -> [u32; 16] {
-        let mut kept = [0; 16];
+    fn compress(self, values: [u32; 16], keep: u16, kept: &mut [u32; 16]) {
         let mut count = 0;
         for (bit, value) in values.into_iter().enumerate() {
             kept[count % 16] = value;
             count += usize::from(keep >> bit & 1);
         }
-        kept
     }
 }

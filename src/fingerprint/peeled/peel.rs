@@ -239,7 +239,7 @@ impl<'a, G: Edges> Peeler<'a, G> {
                 for cells in &cells.as_chunks::<STEP>().0[..count.div_ceil(STEP)] {
                     let mut narrow = [0; STEP];
                     narrow.iter_mut().zip(cells).for_each(|(narrow, &cell)| *narrow = cell as u32);
-                    queue[tail..][..STEP].copy_from_slice(&simd.compress(narrow, ripe as u16));
+                    simd.compress(narrow, ripe as u16, queue[tail..].first_chunk_mut().unwrap());
                     tail += (ripe as u16).count_ones() as usize;
                     ripe >>= STEP;
                 }
