@@ -161,7 +161,7 @@ impl<K: Kernel<N>, const N: usize> Task for Burst<'_, K, N> {
         let groups = if overlaps { count.div_ceil(GROUP) } else { count / GROUP };
         let row_of = |index: usize| (index * GROUP).min(count - GROUP);
         // Narrow hashing is too long for the CPU to overlap with applying, unless it is a group ahead.
-        let lead = usize::from(S::Word::WIDTH < GROUP);
+        let lead = usize::from(!S::Word::WHOLE_GROUP);
         if lead == 1 && groups > 0 {
             ring[0].locate(simd, &batch.kernel, batch.digests, 0);
         }

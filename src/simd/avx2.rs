@@ -5,6 +5,7 @@ use core::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::engine::{detect_and_enter, intrinsics};
+use super::fields::words_at;
 use super::{BYTE_PER_LANE, GROUP, Line, Simd, Task, Word};
 
 #[derive(Clone, Copy)]
@@ -12,9 +13,10 @@ pub(crate) struct Avx2(());
 
 detect_and_enter!(Avx2, Avx2(()), ["avx2", "bmi1", "bmi2", "lzcnt", "popcnt"]);
 
-/// Four 64-bit numbers.
+/// Eight 64-bit numbers in two vectors. Taking each step on both keeps two chains of multiplies in flight,
+/// which is up to a fifth faster than finishing one vector first.
 #[derive(Clone, Copy)]
-pub(crate) struct Word4(__m256i);
+pub(crate) struct TwoFours([__m256i; 2]);
 
 impl Avx2 {
     /// The detection of AVX-512 covers every feature of this set.
@@ -87,7 +89,7 @@ impl Avx2 {
 }
 
 impl Simd for Avx2 {
-    type Word = Word4;
+    type Word = TwoFours;
 
     #[inline(never)]
     fn apart<T: Task>(self, task: T) -> T::Output {
@@ -95,17 +97,19 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn load(self, values: &[u64]) -> Word4 {
-        Word4(cast(*values.first_chunk::<4>().unwrap()))
+    fn load(self, values: &[u64]) -> TwoFours {
+        TwoFours(cast(*values.first_chunk::<8>().unwrap()))
     }
 
     intrinsics! {
-        fn load_u32(self, values: &[u32]) -> Word4 {
-            Word4(_mm256_cvtepu32_epi64(cast(*values.first_chunk::<4>().unwrap())))
+        fn load_u32(self, values: &[u32]) -> TwoFours {
+            let [low, high] = cast(*values.first_chunk::<8>().unwrap());
+            TwoFours([_mm256_cvtepu32_epi64(low), _mm256_cvtepu32_epi64(high)])
         }
 
-        fn load_i32(self, values: &[i32]) -> Word4 {
-            Word4(_mm256_cvtepi32_epi64(cast(*values.first_chunk::<4>().unwrap())))
+        fn load_i32(self, values: &[i32]) -> TwoFours {
+            let [low, high] = cast(*values.first_chunk::<8>().unwrap());
+            TwoFours([_mm256_cvtepi32_epi64(low), _mm256_cvtepi32_epi64(high)])
         }
 
         fn has_all(self, line: &Line, pattern: u64) -> bool {
@@ -202,60 +206,87 @@ static SET_BITS: [u64; 256] = {
     table
 };
 
-impl Word for Word4 {
-    const WIDTH: usize = 4;
+/// The word whose halves are what an expression makes of the matching halves of others.
+macro_rules! by_half {
+    (|$($half:ident in $word:ident),+| $result:expr) => {
+        TwoFours([{ $(let $half = $word.0[0];)+ $result }, { $(let $half = $word.0[1];)+ $result }])
+    };
+}
+
+const SWAP_HALVES: i32 = 0b10_11_00_01;
+
+impl Word for TwoFours {
+    const WIDTH: usize = 8;
 
     #[inline(always)]
     fn store(self, out: &mut [u64]) {
-        *out.first_chunk_mut::<4>().unwrap() = cast(self.0);
+        *out.first_chunk_mut::<8>().unwrap() = cast(self.0);
+    }
+
+    #[inline(always)]
+    fn rotate_left_by(self, bits: Self) -> Self {
+        // Back in two steps, since the compiler guards a shift that may be by 64.
+        self.shift_left_by(bits).or(self.shift_right(1).shift_right_by(bits.xor(self.splat(63))))
+    }
+
+    #[inline(always)]
+    fn read_fields(self, bytes: &[u8]) -> Self {
+        let firsts = self.shift_right(3);
+        let words = by_half!(|half in firsts| cast(words_at::<4>(bytes, cast(half))));
+        words.shift_right_by(self.and(self.splat(7)))
     }
 
     intrinsics! {
-        fn splat(self, value: u64) -> Self { Self(_mm256_set1_epi64x(value as i64)) }
-        fn xor(self, other: Self) -> Self { Self(_mm256_xor_si256(self.0, other.0)) }
-        fn and(self, other: Self) -> Self { Self(_mm256_and_si256(self.0, other.0)) }
-        fn or(self, other: Self) -> Self { Self(_mm256_or_si256(self.0, other.0)) }
-        fn plus(self, other: Self) -> Self { Self(_mm256_add_epi64(self.0, other.0)) }
-        fn times_low_halves(self, other: Self) -> Self { Self(_mm256_mul_epu32(self.0, other.0)) }
+        fn splat(self, value: u64) -> Self { Self([_mm256_set1_epi64x(value as i64); 2]) }
+        fn xor(self, other: Self) -> Self { by_half!(|a in self, b in other| _mm256_xor_si256(a, b)) }
+        fn and(self, other: Self) -> Self { by_half!(|a in self, b in other| _mm256_and_si256(a, b)) }
+        fn or(self, other: Self) -> Self { by_half!(|a in self, b in other| _mm256_or_si256(a, b)) }
+        fn plus(self, other: Self) -> Self { by_half!(|a in self, b in other| _mm256_add_epi64(a, b)) }
+        fn minus(self, other: Self) -> Self { by_half!(|a in self, b in other| _mm256_sub_epi64(a, b)) }
+
+        fn times_low_halves(self, other: Self) -> Self {
+            by_half!(|a in self, b in other| _mm256_mul_epu32(a, b))
+        }
 
         fn times(self, other: Self) -> Self {
             // One 32-bit multiply gives both cross terms, whose sum belongs in the high half.
-            let cross = _mm256_mullo_epi32(self.0, _mm256_shuffle_epi32::<0b10_11_00_01>(other.0));
-            let summed = _mm256_add_epi32(cross, _mm256_slli_epi64::<32>(cross));
-            let high = _mm256_and_si256(summed, _mm256_set1_epi64x(-1 << 32));
-            self.times_low_halves(other).plus(Self(high))
+            let summed = by_half!(|a in self, b in other| {
+                let cross = _mm256_mullo_epi32(a, _mm256_shuffle_epi32::<SWAP_HALVES>(b));
+                _mm256_add_epi32(cross, _mm256_slli_epi64::<32>(cross))
+            });
+            self.times_low_halves(other).plus(summed.and(self.splat(!0 << 32)))
         }
 
         fn fold_and_multiply(self, factor: u64) -> Self {
             // Folding into both halves leaves each cross term where it belongs, with no shift.
-            let folded = self.xor(Self(_mm256_shuffle_epi32::<0b10_11_00_01>(self.0)));
-            let cross = _mm256_add_epi32(
-                _mm256_mullo_epi32(folded.0, self.splat(factor & !0 << 32).0),
-                _mm256_mullo_epi32(self.0, self.splat(factor << 32).0),
-            );
-            Self(_mm256_add_epi32(folded.times_low_halves(self.splat(factor)).0, cross))
+            let (high, low) = (self.splat(factor & !0 << 32).0[0], self.splat(factor << 32).0[0]);
+            by_half!(|a in self| {
+                let folded = _mm256_xor_si256(a, _mm256_shuffle_epi32::<SWAP_HALVES>(a));
+                let cross = _mm256_add_epi32(_mm256_mullo_epi32(folded, high), _mm256_mullo_epi32(a, low));
+                _mm256_add_epi32(_mm256_mul_epu32(folded, self.splat(factor).0[0]), cross)
+            })
         }
 
         fn shift_right(self, bits: u32) -> Self {
-            Self(_mm256_srl_epi64(self.0, _mm_cvtsi32_si128(bits as i32)))
+            by_half!(|a in self| _mm256_srl_epi64(a, _mm_cvtsi32_si128(bits as i32)))
         }
 
-        fn minus(self, other: Self) -> Self { Self(_mm256_sub_epi64(self.0, other.0)) }
-        fn shift_left_by(self, bits: Self) -> Self { Self(_mm256_sllv_epi64(self.0, bits.0)) }
+        fn shift_left_by(self, bits: Self) -> Self {
+            by_half!(|a in self, bits in bits| _mm256_sllv_epi64(a, bits))
+        }
 
         fn zeros(self) -> u8 {
-            _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(self.0, _mm256_setzero_si256()))) as u8
+            let [low, high] = by_half!(|a in self| _mm256_cmpeq_epi64(a, _mm256_setzero_si256())).0;
+            (_mm256_movemask_pd(cast(low)) | _mm256_movemask_pd(cast(high)) << 4) as u8
         }
+    }
+}
 
-        fn read_fields(self, bytes: &[u8]) -> Self {
-            let words = cast(super::fields::words_at::<4>(bytes, cast(self.shift_right(3).0)));
-            Self(_mm256_srlv_epi64(words, self.and(self.splat(7)).0))
-        }
-
-        fn rotate_left_by(self, bits: Self) -> Self {
-            // In two steps, since the compiler guards a shift that may be by 64.
-            let back = _mm256_srlv_epi64(self.shift_right(1).0, bits.xor(self.splat(63)).0);
-            self.shift_left_by(bits).or(Self(back))
+impl TwoFours {
+    intrinsics! {
+        /// Gives zero from 64 up.
+        fn shift_right_by(self, bits: Self) -> Self {
+            by_half!(|a in self, bits in bits| _mm256_srlv_epi64(a, bits))
         }
     }
 }

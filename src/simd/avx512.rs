@@ -308,6 +308,7 @@ unsafe fn load_each(base: *const u8, offsets: &[u64; 8]) -> __m512i {
 
 impl Word for Word8 {
     const WIDTH: usize = 8;
+    const WHOLE_GROUP: bool = true;
 
     #[inline(always)]
     fn store(self, out: &mut [u64]) {

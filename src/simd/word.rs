@@ -9,6 +9,10 @@ pub(crate) trait Word: Copy {
     /// How many numbers.
     const WIDTH: usize;
 
+    /// Whether one instruction takes a whole group. Each step of hashing is then a few instructions,
+    /// and not a dozen.
+    const WHOLE_GROUP: bool = false;
+
     /// A word of the same kind with `value` in every place.
     fn splat(self, value: u64) -> Self;
 

@@ -21,7 +21,7 @@ use super::lookup::Lookup;
 use super::solve::{self, ATTEMPTS, Source};
 use crate::config::Config;
 use crate::key::mix;
-use crate::simd::{GROUP, Simd, Word};
+use crate::simd::{Simd, Word};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
 
@@ -200,6 +200,6 @@ impl<G: Edges> Lookup<4> for Peeled<G> {
     #[inline(always)]
     fn holds_each<W: Word>(&self, table: &[u8], spots: [W; 4]) -> Option<u8> {
         // Narrower vectors take longer to collect the cells than they save.
-        if W::WIDTH == GROUP { Some(mismatch(self.width, table, spots).zeros()) } else { None }
+        if W::WHOLE_GROUP { Some(mismatch(self.width, table, spots).zeros()) } else { None }
     }
 }
