@@ -28,6 +28,11 @@ fn ranges_end_where_they_say() {
     assert!(!filter.overlaps(2 * MIB..90 * MIB) && filter.overlaps(2 * MIB..=90 * MIB));
     assert!(!filter.overlaps(5..5) && !filter.overlaps(9..3) && !filter.overlaps(..0));
     assert!(!filter.overlaps((Excluded(u64::MAX), Unbounded)));
+    assert!(filter.contains(&MIB) && !filter.contains(&(50 * MIB)) && filter.bucket_width() == MIB);
+
+    let mut same = filter.clone();
+    assert!(!same.insert(&5) && same == filter);
+    assert!(same.insert(&(50 * MIB)) && same != filter && same.overlaps(50 * MIB + 7..60 * MIB));
     assert_answers(&filter, &[0, 2 * MIB - 1, 2 * MIB, 90 * MIB], &[true, true, false, true]);
     assert!(RangeFilter::new(10, 0, 0.01).is_err() && RangeFilter::builder(0, 0).writer().is_err());
     let size_at = |rate| RangeFilter::new(10_000, 1, rate).unwrap().size_in_bytes();

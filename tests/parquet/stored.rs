@@ -53,6 +53,7 @@ fn filters_round_trip_at_any_offset() {
             assert!(view == filter && view.count(&values) == values.len());
         }
         assert_eq!(ParquetFilter::view_bitset(filter.as_bytes()).unwrap(), filter);
+        assert_ne!(filter.empty_like().unwrap(), filter);
     }
 }
 
@@ -77,6 +78,8 @@ fn a_cut_or_changed_header_is_an_error() {
     for length in 0..stored.len() {
         assert!(matches!(ParquetFilter::view(&stored[..length]), Err(Error::Truncated { .. })));
     }
+    let error = ParquetFilter::view(&stored[..20]).unwrap_err().to_string();
+    assert!(error.contains(&format!("20 of {} bytes", stored.len())), "{error}");
     for (at, bit) in (0..14).flat_map(|at| (0..8).map(move |bit| (at, bit))) {
         let mut changed = stored.clone();
         changed[at] ^= 1 << bit;
@@ -94,10 +97,11 @@ fn an_unknown_hash_is_named() {
 
 #[test]
 fn fields_of_later_versions_are_skipped() {
-    let later: [&[u8]; 6] = [
+    let later: [&[u8]; 7] = [
         &[0x11],                      // true
         &[0x18, 2, b'h', b'i'],       // binary
         &[0x19, 0x21, 1, 2],          // a list of two booleans
+        &[0x19, 0xf3, 2, 7, 7],       // a list of bytes, with its length apart
         &[0x1b, 1, 0x58, 2, 1, b'x'], // a map from i32 to binary
         &[0x1c, 0x16, 0x80, 0x01, 0], // a struct with an i64
         &[0x03, 0xc8, 0x01, 7],       // a byte in field 100
@@ -107,4 +111,6 @@ fn fields_of_later_versions_are_skipped() {
 
     let nested = stored(&[64], &[UNIONS, &[0x1c; 100_000]].concat());
     assert!(matches!(ParquetFilter::from_bytes(&nested), Err(Error::Damaged(_))));
+    let lists = stored(&[64], &[UNIONS, &[0x19; 100_000]].concat());
+    assert!(matches!(ParquetFilter::from_bytes(&lists), Err(Error::Damaged(_))));
 }

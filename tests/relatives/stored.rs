@@ -57,6 +57,18 @@ macro_rules! stored_kind {
             }
 
             #[test]
+            fn other_keys_or_another_seed_make_it_unequal() {
+                let (filter, (integers, strings)) = (build(), keys());
+                let others = Vec::from_iter(integers.iter().map(|key| key + 2));
+                assert_ne!(filter, $fill(&others, &strings));
+
+                let mut stored = filter.to_bytes();
+                set_header_word(&mut stored, 2, 99);
+                reseal(&mut stored);
+                assert_ne!(filter, $type::from_bytes(&stored).unwrap());
+            }
+
+            #[test]
             fn damage_is_refused_or_harmless() {
                 let (stored, keys) = (build().to_bytes(), random_keys(2, 300));
                 assert_refuses_damage::<$type>(&stored);
@@ -131,6 +143,41 @@ fn exercise_index(index: &mut BloomIndex, keys: &[u64]) {
         index.find_all(member, &mut ids);
         assert!(ids.contains(&id));
     }
+}
+
+#[test]
+fn statistics_give_the_share_of_set_bits() {
+    let ones = |bytes: &[u8]| bytes.iter().map(|byte| f64::from(byte.count_ones())).sum::<f64>();
+    let (integers, strings) = keys();
+    let window = fill_window(&integers, &strings);
+    let bits = 8.0 * window.size_in_bytes() as f64;
+    assert_near(window.stats().fill, ones(window.as_bytes()) / bits, 1e-9);
+
+    // The stored body also has a line for each stage, with a few bits of numbers.
+    let scalable = fill_scalable(&integers, &strings);
+    let bits = 8.0 * scalable.size_in_bytes() as f64;
+    assert_near(scalable.stats().fill, ones(&scalable.to_bytes()[128..]) / bits, 0.03);
+    assert!(!scalable.is_empty());
+}
+
+#[test]
+fn an_index_promises_the_sum_of_its_members_rates() {
+    let (integers, strings) = keys();
+    let index = fill_index(&integers, &strings);
+    assert_eq!((index.member_rate(), index.promised_rate()), (0.001, 24.0 * 0.001));
+    assert!(!index.is_empty() && index.empty_like().unwrap().is_empty());
+}
+
+#[test]
+fn an_index_that_names_a_member_twice_is_refused() {
+    let mut index = BloomIndex::builder().seed(1).build().unwrap();
+    (0..3).for_each(|key| _ = index.add(&[key]).unwrap());
+    let mut stored = index.to_bytes();
+    // The ids follow the header and the tile's first line.
+    assert_eq!(stored[192..204], [0, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0]);
+    stored[200] = 1;
+    reseal(&mut stored);
+    assert!(matches!(BloomIndex::from_bytes(&stored), Err(Error::Damaged(_))));
 }
 
 stored_kind!(counting, CountingBloomFilter, Counting, fill_counting, exercise_counting);

@@ -32,10 +32,17 @@ fn it_holds_what_a_multiset_does_while_hashes_come_and_go() {
 #[test]
 fn a_saturated_hash_and_its_neighbours_remain() {
     let mut filter = TinyCountingFilter::with_seed(2);
-    let neighbours = 1..10_000;
+    let neighbours = random_keys(1, 5_000).into_iter().map(|key| key as u32);
     neighbours.clone().chain([0; 300]).for_each(|hash| _ = filter.insert(hash));
-    assert!((0..299).all(|_| filter.remove(0)));
-    assert!(filter.contains(0) && neighbours.into_iter().all(|hash| filter.contains(hash)));
+    assert!(
+        (0..300).all(|_| filter.remove(0)) && neighbours.clone().all(|hash| filter.contains(hash))
+    );
+
+    // Some of them share one of the saturated counters, and must take back only their other one.
+    assert!(neighbours.into_iter().all(|hash| filter.remove(hash)));
+    let mut alone = TinyCountingFilter::with_seed(2);
+    (0..300).for_each(|_| _ = alone.insert(0));
+    assert_eq!(filter, alone);
     filter.clear();
     assert_eq!(filter, TinyCountingFilter::with_seed(2));
 }
