@@ -69,6 +69,29 @@ impl Avx2 {
             _mm256_blend_epi16::<0xaa>(alternate[0], alternate[1])
         }
 
+        /// For each half of a line, the group's positions there and the bytes that those fall in, both
+        /// [by quarter](Self::by_quarter). It calls `line_of` once for each key, in order.
+        pub(super) fn bytes_at(
+            self,
+            patterns: &[u64; GROUP],
+            mut line_of: impl FnMut(usize) -> [__m256i; 2],
+        ) -> [[__m256i; 2]; 2] {
+            // A shuffle picks its key's bytes from half a line, and blends collect those of all keys.
+            let positions = self.by_quarter(patterns);
+            let mut places = positions;
+            for places in &mut places {
+                let in_lane = _mm256_and_si256(_mm256_srli_epi16::<3>(*places), _mm256_set1_epi8(7));
+                *places = _mm256_or_si256(in_lane, _mm256_set1_epi16(0x0800));
+            }
+            let [mut low, mut high] = [[_mm256_setzero_si256(); GROUP]; 2];
+            for key in 0..GROUP {
+                let line = line_of(key);
+                low[key] = _mm256_shuffle_epi8(line[0], places[0]);
+                high[key] = _mm256_shuffle_epi8(line[1], places[1]);
+            }
+            [[positions[0], self.diagonal(low)], [positions[1], self.diagonal(high)]]
+        }
+
         /// The pattern's bits. The shift gives zero from 64 up, which leaves those lanes out.
         fn wanted(self, pattern: u64) -> [__m256i; 2] {
             let (one, pattern) = (_mm256_set1_epi64x(1), _mm256_set1_epi64x(pattern as i64));
@@ -130,21 +153,13 @@ impl Simd for Avx2 {
             indexes: &[u64; GROUP],
             patterns: &[u64; GROUP],
         ) -> u8 {
-            // A shuffle picks from half a line the bytes that hold its key's bits. Blends collect
-            // those of all keys, which are then tested together.
+            let halves = self.bytes_at(patterns, #[inline(always)] |key| cast(lines[indexes[key] as usize]));
             let mut missing = _mm256_setzero_si256();
-            for (half, positions) in self.by_quarter(patterns).into_iter().enumerate() {
-                let in_lane = _mm256_and_si256(_mm256_srli_epi16::<3>(positions), _mm256_set1_epi8(7));
-                let bytes = _mm256_or_si256(in_lane, _mm256_set1_epi16(0x0800));
-                let mut picked = [_mm256_setzero_si256(); GROUP];
-                for key in 0..GROUP {
-                    let line: [__m256i; 2] = cast(lines[indexes[key] as usize]);
-                    picked[key] = _mm256_shuffle_epi8(line[half], bytes);
-                }
+            for [positions, bytes] in halves {
                 // The sum has its top bit set for a lane that is left out, and the shuffle then gives zero.
                 let bit_in_byte = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
                 let wanted = _mm256_shuffle_epi8(bit_in_byte, _mm256_add_epi8(positions, _mm256_set1_epi8(64)));
-                missing = _mm256_or_si256(missing, _mm256_andnot_si256(self.diagonal(picked), wanted));
+                missing = _mm256_or_si256(missing, _mm256_andnot_si256(bytes, wanted));
             }
             self.which_pairs_are_zero(missing)
         }

@@ -36,11 +36,11 @@ pub(crate) trait LoadLanes: Copy {
     /// All the bits of the pattern's slots, and the lowest bit of each.
     fn select(self, slots: Slots, pattern: u64) -> [Self::Lanes; 2];
 
-    /// Reads a group's slots at once, if the set can shift each lane by its own amount.
+    /// Reads a group's slots at once, if the set has the shuffles or shifts for that.
     ///
     /// Byte `key` of lane `i` is the complement of the byte that starts at position `i` of
     /// `patterns[key]` in `line_of(key)`. It is zero if the pattern leaves the lane out, and its bits
-    /// from beyond the lane are unspecified. `line_of` is called once for each key in order, or never.
+    /// from beyond the slot are unspecified. `line_of` is called once for each key in order, or never.
     #[inline(always)]
     fn clear_bits_of_group(
         self,

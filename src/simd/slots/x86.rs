@@ -17,9 +17,7 @@ const ZEROS: Line = [0; LINE_BYTES];
 /// Lanes that can each shift by their own amount. That gives zero from 64 up, which leaves out the
 /// lanes that a pattern does.
 trait Shifts: Lanes {
-    fn or(self, other: Self) -> Self;
     fn shift_left(self, bits: Self) -> Self;
-    fn shift_right(self, bits: Self) -> Self;
     /// Byte `i` of the pattern in lane `i`.
     fn positions(self, pattern: u64) -> Self;
 
@@ -28,18 +26,6 @@ trait Shifts: Lanes {
     fn select(self, slots: Slots, pattern: u64) -> [Self; 2] {
         let all = self.splat(slots.full).shift_left(self.positions(pattern));
         [all, all.and(self.splat(slots.lowest))]
-    }
-
-    /// [`LoadLanes::clear_bits_of_group`].
-    #[inline(always)]
-    fn clear_bits(self, patterns: &[u64; GROUP], mut line_of: impl FnMut(usize) -> Self) -> Self {
-        let mut all = self.splat(0);
-        for (key, &pattern) in patterns.iter().enumerate() {
-            let clear =
-                self.splat(u64::MAX).without(line_of(key)).shift_right(self.positions(pattern));
-            all = all.or(clear.and(self.splat(0xff)).shift_left(self.splat(8 * key as u64)));
-        }
-        all
     }
 }
 
@@ -81,9 +67,7 @@ impl Lanes for Halves {
 
 impl Shifts for Halves {
     intrinsics! {
-        fn or(self, other: Self) -> Self { each_half!(_mm256_or_si256, self, other) }
         fn shift_left(self, bits: Self) -> Self { each_half!(_mm256_sllv_epi64, self, bits) }
-        fn shift_right(self, bits: Self) -> Self { each_half!(_mm256_srlv_epi64, self, bits) }
 
         fn positions(self, pattern: u64) -> Self {
             each_half!(_mm256_shuffle_epi8, self.splat(pattern), Self(cast(BYTE_PER_LANE)))
@@ -104,13 +88,25 @@ impl LoadLanes for Avx2 {
         self.lanes(&ZEROS).select(slots, pattern)
     }
 
-    #[inline(always)]
-    fn clear_bits_of_group(
-        self,
-        patterns: &[u64; GROUP],
-        line_of: impl FnMut(usize) -> Halves,
-    ) -> Option<Halves> {
-        Some(self.lanes(&ZEROS).clear_bits(patterns, line_of))
+    intrinsics! {
+        fn clear_bits_of_group(
+            self,
+            patterns: &[u64; GROUP],
+            mut line_of: impl FnMut(usize) -> Halves,
+        ) -> Option<Halves> {
+            let halves = self.bytes_at(patterns, #[inline(always)] |key| line_of(key).0);
+            let evens_then_odds = cast([[0x0e0c_0a08_0604_0200u64, 0x0f0d_0b09_0705_0301]; 2]);
+            let mut clear = [_mm256_setzero_si256(); 2];
+            for (clear, [positions, bytes]) in clear.iter_mut().zip(halves) {
+                // Bytes cannot be shifted each by its own amount, so blends take the steps of 4 and 2.
+                let (by_four, by_two) = (_mm256_slli_epi16::<5>(positions), _mm256_slli_epi16::<6>(positions));
+                let bytes = _mm256_blendv_epi8(bytes, _mm256_srli_epi16::<4>(bytes), by_four);
+                let bytes = _mm256_blendv_epi8(bytes, _mm256_srli_epi16::<2>(bytes), by_two);
+                let used = _mm256_cmpgt_epi8(_mm256_set1_epi8(64), positions);
+                *clear = _mm256_shuffle_epi8(_mm256_andnot_si256(bytes, used), evens_then_odds);
+            }
+            Some(Halves(clear))
+        }
     }
 }
 
@@ -137,9 +133,7 @@ impl Lanes for Whole {
 
 impl Shifts for Whole {
     intrinsics! {
-        fn or(self, other: Self) -> Self { Self(_mm512_or_si512(self.0, other.0)) }
         fn shift_left(self, bits: Self) -> Self { Self(_mm512_sllv_epi64(self.0, bits.0)) }
-        fn shift_right(self, bits: Self) -> Self { Self(_mm512_srlv_epi64(self.0, bits.0)) }
 
         fn positions(self, pattern: u64) -> Self {
             Self(_mm512_shuffle_epi8(self.splat(pattern).0, cast(BYTE_PER_LANE)))
@@ -167,7 +161,13 @@ impl<const VBMI: bool> LoadLanes for Avx512<VBMI> {
             mut line_of: impl FnMut(usize) -> Whole,
         ) -> Option<Whole> {
             if !VBMI {
-                return Some(self.lanes(&ZEROS).clear_bits(patterns, line_of));
+                let mut all = self.lanes(&ZEROS);
+                for (key, &pattern) in patterns.iter().enumerate() {
+                    let clear = all.splat(u64::MAX).without(line_of(key));
+                    let byte = Whole(_mm512_srlv_epi64(clear.0, all.positions(pattern).0)).and(all.splat(0xff));
+                    all.0 = _mm512_or_si512(all.0, byte.shift_left(all.splat(8 * key as u64)).0);
+                }
+                return Some(all);
             }
             // One multishift for each key, as in `has_all_group`.
             let positions = _mm512_permutexvar_epi8(cast(TRANSPOSE), cast(*patterns));
