@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 use super::Kernel;
 use crate::Error;
 use crate::key::Digests;
+use crate::simd::cache::Level;
 use crate::simd::{Engine, LANES, Simd, Word, cache};
 use crate::storage::{Buffer, Lines};
 
@@ -89,7 +90,7 @@ impl<B: Binning> Kernel<2> for Scatter<'_, B> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, _: [u64; 2]) {}
+    fn prefetch(&self, _: Level, _: [u64; 2]) {}
 
     #[inline(always)]
     fn apply<S: Simd>(&mut self, _: S, [bin, digest]: [u64; 2]) -> bool {

@@ -6,6 +6,7 @@
 
 use super::{WORD_BITS, words_for};
 use crate::key::Digests;
+use crate::simd::cache::Level;
 use crate::simd::{Engine, GROUP, Simd, Task, Word, cache};
 
 /// One operation on one filter: where a digest lives, and what to do there.
@@ -27,7 +28,7 @@ pub(crate) trait Kernel<const N: usize>: Sized {
     fn locate<W: Word>(&self, digest: W) -> [W; N];
 
     /// Prefetches what `apply` will touch.
-    fn prefetch(&self, spot: [u64; N]);
+    fn prefetch(&self, level: Level, spot: [u64; N]);
 
     /// Does the work for one key, and gives its answer.
     fn apply<S: Simd>(&mut self, simd: S, spot: [u64; N]) -> bool;
@@ -86,8 +87,9 @@ impl<const N: usize> Group<N> {
 
     #[inline(always)]
     fn prefetch(&self, kernel: &impl Kernel<N>) {
+        let level = Level::best();
         for key in 0..GROUP {
-            kernel.prefetch(self.spot(key));
+            kernel.prefetch(level, self.spot(key));
         }
     }
 }
@@ -119,16 +121,12 @@ struct Batch<'a, K, const N: usize> {
 }
 
 impl<K: Kernel<N>, const N: usize> Batch<'_, K, N> {
-    #[inline(always)]
-    fn is_beyond_cache(&self) -> bool {
-        self.kernel.footprint() > cache::l2_bytes()
-    }
-
     /// Prefetches for the rows from `first` on, one by one.
     #[inline(always)]
     fn prefetch_from(&self, first: usize) {
+        let level = Level::best();
         for row in first..self.digests.len() {
-            self.kernel.prefetch(self.kernel.locate(self.digests.get(row)));
+            self.kernel.prefetch(level, self.kernel.locate(self.digests.get(row)));
         }
     }
 
@@ -153,7 +151,7 @@ impl<K: Kernel<N>, const N: usize> Task for Burst<'_, K, N> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let mut batch = self.0;
-        if batch.is_beyond_cache() {
+        if batch.kernel.footprint() > cache::l2_bytes() {
             batch.prefetch_from(0);
         }
         let (count, mut ring, mut word) = (batch.digests.len(), [Group::EMPTY; 2], 0);
@@ -198,7 +196,12 @@ impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
     #[inline(always)]
     fn run<S: Simd>(self, simd: S) {
         let mut batch = self.0;
-        let (groups, beyond_cache) = (batch.digests.len() / GROUP, batch.is_beyond_cache());
+        let groups = batch.digests.len() / GROUP;
+        // A group is prefetched `lag` rounds after it is located. Narrow hashing takes so long that a
+        // prefetch straight after it holds up the loop by a quarter. Later it costs little, and pays
+        // once the table fills half of the cache.
+        let (lag, cached_share) = if S::Word::WHOLE_GROUP { (1, 1) } else { (3, 2) };
+        let beyond_cache = batch.kernel.footprint() > cache::l2_bytes() / cached_share;
         let words = if K::ANSWERS { words_for(batch.digests.len()) } else { 0 };
         let bitmap = &mut core::mem::take(&mut batch.bitmap)[..words];
         if let Some(last) = bitmap.last_mut() {
@@ -216,7 +219,11 @@ impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
         if beyond_cache {
             batch.prefetch_from(groups * GROUP);
         }
+        let prefetching = if beyond_cache { (groups + lag).saturating_sub(LEAD) } else { 0 };
         for index in 0..groups {
+            if index < prefetching {
+                ring[(index + LEAD - lag) % LEAD].prefetch(&batch.kernel);
+            }
             let group = &mut ring[index % LEAD];
             let byte = batch.kernel.apply_group(simd, group);
             if K::ANSWERS {
@@ -225,9 +232,6 @@ impl<K: Kernel<N>, const N: usize> Task for Stream<'_, K, N> {
             if index + LEAD < groups {
                 batch.digests.prefetch(index * GROUP + KEYS_AHEAD);
                 group.locate(simd, &batch.kernel, batch.digests, (index + LEAD) * GROUP);
-                if beyond_cache {
-                    group.prefetch(&batch.kernel);
-                }
             }
         }
         let tail = batch.apply_tail(simd);

@@ -5,9 +5,8 @@ use core::ops::Range;
 use crate::batch::{self, Group, Kernel, answers};
 use crate::config::Config;
 use crate::key::{Digests, mix, remix};
-use crate::simd::{
-    Engine, GROUP, LANES, LINE_BYTES, POSITION_BITS, Simd, UNUSED_LANES, Word, cache,
-};
+use crate::simd::cache::Level;
+use crate::simd::{Engine, GROUP, LANES, LINE_BYTES, POSITION_BITS, Simd, UNUSED_LANES, Word};
 use crate::sizing::Shape;
 
 /// One section of a filter (see [`Shape`]), in which each key has one block.
@@ -214,13 +213,13 @@ impl<A: Action> Kernel<2> for InSection<A> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, [block, _]: [u64; 2]) {
+    fn prefetch(&self, level: Level, [block, _]: [u64; 2]) {
         let blocks = self.action.blocks();
-        cache::prefetch(blocks, block as usize);
+        level.prefetch(blocks, block as usize);
         // A view may start anywhere, and then each block ends in the line where the next begins.
         if align_of::<A::Block>() == 1 && !blocks.as_ptr().addr().is_multiple_of(LINE_BYTES) {
             less_usual();
-            cache::prefetch(blocks, block as usize + 1);
+            level.prefetch(blocks, block as usize + 1);
         }
     }
 

@@ -1,6 +1,7 @@
 //! Fields of any width, packed into little-endian bytes from the lowest bit up.
 
-use crate::simd::{Word, cache};
+use crate::simd::Word;
+use crate::simd::cache::Level;
 
 /// The widest fingerprint. It fits one load at any bit position.
 pub(super) const MAX_WIDTH: u32 = 48;
@@ -44,8 +45,8 @@ pub(super) fn append(table: &mut [u8], position: u64, bits: u64) {
 }
 
 #[inline(always)]
-pub(super) fn prefetch(table: &[u8], position: u64) {
-    cache::prefetch(table, (position / 8) as usize);
+pub(super) fn prefetch(level: Level, table: &[u8], position: u64) {
+    level.prefetch(table, (position / 8) as usize);
 }
 
 /// Some equal fields side by side in a word, which are compared all at once.

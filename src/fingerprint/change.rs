@@ -8,6 +8,7 @@ use crate::batch::answers::{self, SlabWords};
 use crate::batch::{self, Kernel, WORD_BITS, slabs, words_for};
 use crate::config::Config;
 use crate::key::mix;
+use crate::simd::cache::Level;
 use crate::simd::{Simd, Word};
 use crate::storage::{Buffer, Storage};
 use crate::{Digests, Error, Key, Keys};
@@ -240,8 +241,8 @@ impl<L: Update<N>, const ADD: bool, const N: usize> Kernel<N> for Updating<'_, L
     }
 
     #[inline(always)]
-    fn prefetch(&self, spot: [u64; N]) {
-        self.layout.prefetch(self.table, spot);
+    fn prefetch(&self, level: Level, spot: [u64; N]) {
+        self.layout.prefetch(level, self.table, spot);
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! How a layout's probe joins the batch pipeline.
 
 use crate::batch::{self, Group, Kernel};
+use crate::simd::cache::Level;
 use crate::simd::{Engine, GROUP, Simd, Task, Word};
 use crate::{Digests, key::mix};
 
@@ -9,7 +10,7 @@ use crate::{Digests, key::mix};
 pub(super) trait Lookup<const N: usize>: Copy {
     fn locate<W: Word>(&self, hash: W) -> [W; N];
 
-    fn prefetch(&self, table: &[u8], spot: [u64; N]);
+    fn prefetch(&self, level: Level, table: &[u8], spot: [u64; N]);
 
     /// For a single probe: prefetches what [`holds`](Self::holds) would ask for only after a first load.
     #[inline(always)]
@@ -77,8 +78,8 @@ impl<L: Lookup<N>, const N: usize> Kernel<N> for Probing<'_, L> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, spot: [u64; N]) {
-        self.layout.prefetch(self.table, spot);
+    fn prefetch(&self, level: Level, spot: [u64; N]) {
+        self.layout.prefetch(level, self.table, spot);
     }
 
     #[inline(always)]

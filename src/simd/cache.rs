@@ -4,7 +4,7 @@
 use core::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Bytes of second-level cache. Beyond it, prefetching pays.
+/// Bytes of second-level cache. Beyond about that, prefetching pays.
 #[inline(always)]
 pub(crate) fn l2_bytes() -> usize {
     static KNOWN: AtomicUsize = AtomicUsize::new(0);
@@ -49,16 +49,34 @@ fn ask_cpu(_level: u8) -> Option<usize> {
     None
 }
 
-/// Starts loading `items[index]`, which is one of many at random places. Any index is safe.
-#[inline(always)]
-pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+/// The cache that lines from many random places are best prefetched into. Ask once for many lines.
+#[derive(Clone, Copy)]
+pub(crate) struct Level {
     #[cfg(x86_vectors)]
-    if FIRST_LEVEL_IS_FASTER.load(Relaxed) {
-        // SAFETY: a prefetch never faults and reads nothing that the program can see, and the target
-        // has SSE.
-        return unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast()) };
+    is_first: bool,
+}
+
+impl Level {
+    #[inline(always)]
+    pub(crate) fn best() -> Self {
+        Self {
+            #[cfg(x86_vectors)]
+            is_first: FIRST_LEVEL_IS_FASTER.load(Relaxed),
+        }
     }
-    prefetch_to_l2(items, index);
+
+    /// Starts loading `items[index]`. Any index is safe.
+    #[inline(always)]
+    pub(crate) fn prefetch<T>(self, items: &[T], index: usize) {
+        #[cfg(x86_vectors)]
+        if self.is_first {
+            let address = items.as_ptr().wrapping_add(index);
+            // SAFETY: a prefetch never faults and reads nothing that the program can see, and the
+            // target has SSE.
+            return unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+        }
+        prefetch_to_l2(items, index);
+    }
 }
 
 /// On most CPUs the first-level cache has too few miss buffers, which then limit the lines in flight.
@@ -72,7 +90,7 @@ static FIRST_LEVEL_IS_FASTER: core::sync::atomic::AtomicBool =
 pub(crate) fn prefetch_to_l2<T>(items: &[T], index: usize) {
     let address = items.as_ptr().wrapping_add(index);
     #[cfg(x86_vectors)]
-    // SAFETY: as in `prefetch`.
+    // SAFETY: as in `Level::prefetch`.
     unsafe {
         _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }

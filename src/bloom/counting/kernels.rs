@@ -4,7 +4,8 @@ use crate::batch::{self, Kernel};
 use crate::bloom::section::{self, Action, Section};
 use crate::config::Config;
 use crate::key::Digests;
-use crate::simd::{GROUP, Line, Simd, Slots, Task, Word, cache, lanes_of};
+use crate::simd::cache::Level;
+use crate::simd::{GROUP, Line, Simd, Slots, Task, Word, lanes_of};
 use crate::sizing::Shape;
 
 /// All of a counting filter but its blocks. Its slab methods are not generic, so the kernels are
@@ -243,12 +244,12 @@ impl Kernel<5> for TakeAcross<'_> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, [first, _, second, _, digest]: [u64; 5]) {
-        cache::prefetch(self.blocks, first as usize);
-        cache::prefetch(self.blocks, second as usize);
+    fn prefetch(&self, level: Level, [first, _, second, _, digest]: [u64; 5]) {
+        level.prefetch(self.blocks, first as usize);
+        level.prefetch(self.blocks, second as usize);
         for index in 2..self.layout.shape.sections() {
             let section = Section::new(&self.layout.config, self.layout.shape, index);
-            cache::prefetch(self.blocks, section.locate(digest)[0] as usize);
+            level.prefetch(self.blocks, section.locate(digest)[0] as usize);
         }
     }
 

@@ -6,6 +6,7 @@ use super::tile::{Columns, Tile, and, slice_hash};
 use crate::batch::{WORD_BITS, answers, selection, slabs, words_for};
 use crate::config::Config;
 use crate::key::Keys;
+use crate::simd::cache::Level;
 use crate::simd::{Engine, LANES, Line};
 use crate::sizing::Shape;
 use crate::storage::Scratch;
@@ -120,7 +121,7 @@ impl Search<'_> {
                 if self.is_beyond_cache {
                     for (tile, decided) in self.tiles.iter().zip(&*decided) {
                         if is_open(tile, decided) {
-                            tile.prefetch(self.body, hashes);
+                            tile.prefetch(Level::best(), self.body, hashes);
                         }
                     }
                 }

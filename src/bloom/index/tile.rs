@@ -5,7 +5,8 @@ use crate::batch::{self, Kernel};
 use crate::bloom::part::{Part, describe};
 use crate::config::Config;
 use crate::key::{Digests, mix};
-use crate::simd::{LANES, LINE_BYTES, Line, Simd, Word, cache, lanes_of};
+use crate::simd::cache::Level;
+use crate::simd::{LANES, LINE_BYTES, Line, Simd, Word, lanes_of};
 use crate::sizing::TileSize;
 
 /// One bit for each column of a tile.
@@ -84,13 +85,13 @@ impl Tile {
 
     /// Starts loading a key's rows.
     #[inline(always)]
-    pub(super) fn prefetch(&self, body: &[Line], hashes: &[u64]) {
+    pub(super) fn prefetch(&self, level: Level, body: &[Line], hashes: &[u64]) {
         let rows = self.rows(body);
         for (slice, &hash) in hashes.iter().enumerate() {
             let first = (self.first_bit(slice, hash) / 8) as usize;
-            cache::prefetch(rows, first);
+            level.prefetch(rows, first);
             if !self.size.width.is_power_of_two() {
-                cache::prefetch(rows, first + self.size.width as usize / 8 - 1);
+                level.prefetch(rows, first + self.size.width as usize / 8 - 1);
             }
         }
     }
@@ -211,8 +212,8 @@ impl Kernel<1> for SetBits<'_> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, [bit]: [u64; 1]) {
-        cache::prefetch(self.rows, (bit / 8) as usize);
+    fn prefetch(&self, level: Level, [bit]: [u64; 1]) {
+        level.prefetch(self.rows, (bit / 8) as usize);
     }
 
     #[inline(always)]

@@ -4,8 +4,9 @@
 use super::value::Form;
 use crate::batch::{self, Group, Kernel, WORD_BITS};
 use crate::key::Digests;
+use crate::simd::cache::Level;
 use crate::simd::split_block::Block;
-use crate::simd::{Engine, Simd, Word, cache};
+use crate::simd::{Engine, Simd, Word};
 
 /// A value's block, and its hash.
 #[inline(always)]
@@ -95,8 +96,8 @@ impl Kernel<2> for Test<'_> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, [block, _]: [u64; 2]) {
-        cache::prefetch(self.blocks, block as usize);
+    fn prefetch(&self, level: Level, [block, _]: [u64; 2]) {
+        level.prefetch(self.blocks, block as usize);
     }
 
     #[inline(always)]
@@ -130,8 +131,8 @@ impl Kernel<2> for Set<'_> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, [block, _]: [u64; 2]) {
-        cache::prefetch(self.blocks, block as usize);
+    fn prefetch(&self, level: Level, [block, _]: [u64; 2]) {
+        level.prefetch(self.blocks, block as usize);
     }
 
     #[inline(always)]

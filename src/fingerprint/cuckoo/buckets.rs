@@ -11,6 +11,7 @@ use crate::fingerprint::change::Update;
 use crate::fingerprint::layout::Refusal;
 use crate::fingerprint::lookup::Lookup;
 use crate::key::{GOLDEN_RATIO, remix};
+use crate::simd::cache::Level;
 use crate::simd::{FIELD_BITS, Simd, Word};
 
 /// Fingerprints in a bucket.
@@ -222,12 +223,13 @@ impl Lookup<3> for CuckooLayout {
     }
 
     #[inline(always)]
-    fn prefetch(&self, table: &[u8], [first, second, _]: [u64; 3]) {
+    fn prefetch(&self, level: Level, table: &[u8], [first, second, _]: [u64; 3]) {
         for bucket in [first, second] {
             // An eighth of the loads reach into a second cache line.
             let position = self.buckets.position(bucket);
-            bits::prefetch(table, position);
+            bits::prefetch(level, table, position);
             bits::prefetch(
+                level,
                 table,
                 position + u64::from(self.buckets.end() - self.buckets.part) + 56,
             );

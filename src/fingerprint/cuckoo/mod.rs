@@ -17,6 +17,7 @@ use super::lookup::{self, Lookup};
 use super::solve::Source;
 use crate::config::Config;
 use crate::key::mix;
+use crate::simd::cache::Level;
 use crate::simd::{Scalar, cache};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
@@ -179,7 +180,7 @@ impl Dynamic for CuckooLayout {
                 let ahead = (bucket + 8).min(count - 1);
                 for fingerprint in theirs.fingerprints(other_table, ahead) {
                     let partner = ours.position(ours.partner(ahead, fingerprint));
-                    bits::prefetch(bytes_mut(&mut merged), partner);
+                    bits::prefetch(Level::best(), bytes_mut(&mut merged), partner);
                 }
             }
             for fingerprint in theirs.fingerprints(other_table, bucket) {

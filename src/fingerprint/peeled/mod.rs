@@ -21,6 +21,7 @@ use super::lookup::Lookup;
 use super::solve::{self, ATTEMPTS, Source};
 use crate::config::Config;
 use crate::key::mix;
+use crate::simd::cache::Level;
 use crate::simd::{Simd, Word};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
@@ -181,10 +182,10 @@ impl<G: Edges> Lookup<4> for Peeled<G> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, table: &[u8], [a, b, c, _]: [u64; 4]) {
-        bits::prefetch(table, a);
-        bits::prefetch(table, b);
-        bits::prefetch(table, c);
+    fn prefetch(&self, level: Level, table: &[u8], [a, b, c, _]: [u64; 4]) {
+        bits::prefetch(level, table, a);
+        bits::prefetch(level, table, b);
+        bits::prefetch(level, table, c);
     }
 
     #[inline(always)]

@@ -13,7 +13,8 @@ use core::ops::Range;
 use super::QuotientLayout;
 use crate::fingerprint::bits::{self, Fields};
 use crate::fingerprint::lookup::Lookup;
-use crate::simd::{FIELD_BITS, Simd, Task, Word, cache};
+use crate::simd::cache::Level;
+use crate::simd::{FIELD_BITS, Simd, Task, Word};
 
 /// Slots in a block.
 pub(super) const BLOCK: u32 = 64;
@@ -223,16 +224,20 @@ impl Lookup<3> for QuotientLayout {
 
     /// The head, and the remainders a little past the home, which for a late home is the next head.
     #[inline(always)]
-    fn prefetch(&self, table: &[u8], [quotient, block, _]: [u64; 3]) {
+    fn prefetch(&self, level: Level, table: &[u8], [quotient, block, _]: [u64; 3]) {
         let home = (self.blocks.position(block as usize, quotient as u32 % BLOCK) / 8) as usize;
-        cache::prefetch(table, block as usize);
-        cache::prefetch(table, home);
-        cache::prefetch(table, home + 32);
+        level.prefetch(table, block as usize);
+        level.prefetch(table, home);
+        level.prefetch(table, home + 32);
     }
 
     #[inline(always)]
     fn prefetch_second_load(&self, table: &[u8], [quotient, block, _]: [u64; 3]) {
-        bits::prefetch(table, self.blocks.position(block as usize, quotient as u32 % BLOCK + 8));
+        bits::prefetch(
+            Level::best(),
+            table,
+            self.blocks.position(block as usize, quotient as u32 % BLOCK + 8),
+        );
     }
 
     /// Nearly every run lies within its home block and one load, and then nothing branches.

@@ -20,7 +20,8 @@ use super::lookup::{self, Lookup};
 use super::solve::{self, ATTEMPTS, Source};
 use crate::config::Config;
 use crate::key::{mix, remix};
-use crate::simd::{LANES, LINE_BYTES, Line, Simd, Word, cache};
+use crate::simd::cache::Level;
+use crate::simd::{LANES, LINE_BYTES, Line, Simd, Word};
 use crate::storage::Buffer;
 use crate::{Digests, Error, Kind};
 
@@ -195,14 +196,14 @@ impl Lookup<8> for RibbonLayout {
 
     /// The first eight columns, which turn away all but one stranger in 256.
     #[inline(always)]
-    fn prefetch(&self, table: &[u8], [a, b, c, ..]: [u64; 8]) {
+    fn prefetch(&self, level: Level, table: &[u8], [a, b, c, ..]: [u64; 8]) {
         for word in [a, b, c] {
-            cache::prefetch(table, 8 * word as usize);
+            level.prefetch(table, 8 * word as usize);
             if self.columns > LANES as u32 {
-                cache::prefetch(table, 8 * word as usize + LINE_BYTES);
+                level.prefetch(table, 8 * word as usize + LINE_BYTES);
             }
         }
-        cache::prefetch(table, 8 * c as usize + LINE_BYTES - 1);
+        level.prefetch(table, 8 * c as usize + LINE_BYTES - 1);
     }
 
     #[inline(always)]
