@@ -23,6 +23,9 @@ struct Contender<'a> {
 
 /// A turn repeats the job for at least this long, which also warms the cache for a small one.
 const TURN: Duration = Duration::from_millis(1);
+/// A job below this runs at least twice in a turn. The others' turns have pushed its table out of the
+/// third-level cache, and a contender with several calls would otherwise have the only warm ones.
+const WARMED_BELOW: Duration = Duration::from_millis(20);
 const FEWEST_ROUNDS: usize = 3;
 
 impl<'a> Race<'a> {
@@ -70,8 +73,9 @@ impl<'a> Race<'a> {
         let (start, mut rounds) = (Instant::now(), 0);
         while rounds < FEWEST_ROUNDS || start.elapsed() < report.race_time() {
             for Contender { row, run } in &mut self.contenders {
-                let turn = Instant::now();
-                while turn.elapsed() < TURN {
+                let (turn, mut runs) = (Instant::now(), 0);
+                while turn.elapsed() < if runs < 2 { WARMED_BELOW } else { TURN } {
+                    runs += 1;
                     let time = run().as_secs_f64() * 1e9 / self.keys as f64;
                     row.ns_per_key = row.ns_per_key.map(|best| best.min(time));
                 }
