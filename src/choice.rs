@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Needs {
-    deletion: bool,
+    removal: bool,
     expiry: bool,
     most_keys: Option<u64>,
     static_keys: bool,
@@ -26,8 +26,8 @@ impl Needs {
     }
 
     /// Keys will be removed.
-    pub fn deletion(self) -> Self {
-        Self { deletion: true, ..self }
+    pub fn removal(self) -> Self {
+        Self { removal: true, ..self }
     }
 
     /// Old keys are to be forgotten. The planned keys are the latest, which must be remembered.
@@ -49,7 +49,7 @@ impl Needs {
         let removes = matches!(kind, Kind::Counting | Kind::Cuckoo | Kind::Quotient);
         let grows = matches!(kind, Kind::Scalable | Kind::Quotient);
         let is_static = matches!(kind, Kind::Xor | Kind::Fuse | Kind::Ribbon);
-        (removes || !self.deletion)
+        (removes || !self.removal)
             && (grows || self.most_keys.is_none())
             && (self.static_keys || !is_static)
             && self.expiry == (kind == Kind::Window)
@@ -81,8 +81,8 @@ impl Planner {
     ///
     /// let job = Planner::new().keys(1_000_000).false_positive_rate(0.004);
     /// let kinds = |needs| Ok::<Vec<_>, Error>(job.choices(needs)?.iter().map(|c| c.kind).collect());
-    /// assert_eq!(kinds(Needs::new().deletion())?, [Kind::Cuckoo, Kind::Quotient, Kind::Counting]);
-    /// assert_eq!(kinds(Needs::new().deletion().grow_to(50_000_000))?, [Kind::Quotient]);
+    /// assert_eq!(kinds(Needs::new().removal())?, [Kind::Cuckoo, Kind::Quotient, Kind::Counting]);
+    /// assert_eq!(kinds(Needs::new().removal().grow_to(50_000_000))?, [Kind::Quotient]);
     /// assert_eq!(kinds(Needs::new().static_keys())?[0], Kind::Ribbon);
     /// # Ok::<(), Error>(())
     /// ```
@@ -92,7 +92,7 @@ impl Planner {
     pub fn choices(self, needs: Needs) -> Result<Vec<Choice>, Error> {
         let (keys, rate, k) = self.keys_and_rate()?;
         if needs.static_keys && needs != Needs::new().static_keys() {
-            return Err(Error::InvalidArgument("static keys rule out deletion, expiry and growth"));
+            return Err(Error::InvalidArgument("static keys rule out removal, expiry and growth"));
         }
         let most_keys = needs.most_keys.unwrap_or(keys).max(keys);
         let job = Job { keys, most_keys, rate, k };
@@ -115,7 +115,7 @@ impl Planner {
         }
         if choices.is_empty() {
             return Err(refusal.unwrap_or(Error::InvalidArgument(
-                "no kind of filter combines expiry with deletion or growth",
+                "no kind of filter combines expiry with removal or growth",
             )));
         }
         choices.sort_by_key(|choice| choice.bytes);

@@ -10,21 +10,25 @@ use crate::{Backend, KeyType, Kind};
 pub enum Error {
     /// The false-positive rate is not strictly between 0 and 1.
     InvalidRate(f64),
-    /// So many keys collide in a 64-bit hash more often than the rate allows.
+    /// The rate is too low for so many keys. Their 64-bit hashes collide more often or, in a compact
+    /// filter, their widest fingerprints do.
+    #[non_exhaustive]
     RateTooLow {
         /// The rate asked for.
         rate: f64,
-        /// The rate that collisions alone cause.
+        /// The lowest that this kind of filter can give them.
         floor: f64,
     },
     /// Some other argument is out of range. The text gives the rule.
     InvalidArgument(&'static str),
     /// The filter would be larger than its kind can address.
+    #[non_exhaustive]
     TooLarge {
         /// The most bytes that it could have.
         limit: u64,
     },
     /// The system refused the memory.
+    #[non_exhaustive]
     OutOfMemory {
         /// The bytes asked for.
         bytes: u64,
@@ -36,11 +40,13 @@ pub enum Error {
         cap: u64,
     },
     /// A cuckoo or quotient filter has no room for a key. It keeps every key that it accepted.
+    #[non_exhaustive]
     Full {
         /// The keys that this call inserted first.
         accepted: usize,
     },
     /// A cuckoo filter already holds eight copies of a key, which is all that it can.
+    #[non_exhaustive]
     TooManyCopies {
         /// The keys that this call inserted first.
         accepted: usize,
@@ -52,6 +58,7 @@ pub enum Error {
     /// Two filters, or a filter and a hashed key, have different seeds.
     SeedMismatch,
     /// Two filters hold different types of key.
+    #[non_exhaustive]
     KeyTypeMismatch {
         /// The type in the filter that was called, or asked for.
         ours: KeyType,
@@ -59,6 +66,7 @@ pub enum Error {
         theirs: KeyType,
     },
     /// Two filters differ in shape.
+    #[non_exhaustive]
     ShapeMismatch {
         /// What differs, such as "k" or "block count".
         what: &'static str,
@@ -70,6 +78,7 @@ pub enum Error {
     /// The bytes are not a stored filter.
     NotAFilter,
     /// The stored filter uses something that this release does not know.
+    #[non_exhaustive]
     Unsupported {
         /// What is unknown, such as "format version" or "filter kind".
         what: &'static str,
@@ -77,6 +86,7 @@ pub enum Error {
         code: u64,
     },
     /// The stored filter is of another kind than the one asked for.
+    #[non_exhaustive]
     WrongKind {
         /// The kind asked for.
         expected: Kind,
@@ -84,6 +94,7 @@ pub enum Error {
         found: Kind,
     },
     /// The stored filter ends early.
+    #[non_exhaustive]
     Truncated {
         /// The bytes that it should have.
         expected: u64,
@@ -120,8 +131,8 @@ impl fmt::Display for Error {
             }
             Self::RateTooLow { rate, floor } => write!(
                 f,
-                "a false-positive rate of {rate:e} is below what a 64-bit hash can give: \
-                 collisions alone cause {floor:.1e}"
+                "a false-positive rate of {rate:e} is too low for so many keys: from a 64-bit hash, \
+                 this kind of filter can give {floor:.1e} at best"
             ),
             Self::InvalidArgument(rule) => f.write_str(rule),
             Self::TooLarge { limit } => {

@@ -114,9 +114,9 @@ fn huge_requests_are_planned_or_refused() {
     let large = plan(10_000_000_000, 0.01).unwrap();
     assert!((10.0..10.3).contains(&large.bits_per_key), "{large:?}");
     let error = plan(500_000_000, 1e-12).unwrap_err();
-    assert!(error.to_string().contains("below what a 64-bit hash can give"), "{error}");
+    assert!(error.to_string().contains("too low for so many keys: from a 64-bit hash"), "{error}");
     assert!(
-        matches!(plan(1 << 40, 0.01), Err(Error::TooLarge { limit }) if limit == (256 << 30) - 64)
+        matches!(plan(1 << 40, 0.01), Err(Error::TooLarge { limit, .. }) if limit == (256 << 30) - 64)
     );
     for rate in [1e-3, 0.01, 0.99] {
         assert!(plan(u64::MAX, rate).is_err() && plan(u64::MAX / 1000, rate).is_err());

@@ -56,16 +56,16 @@ fn needs_narrow_the_kinds() {
         kinds(none.static_keys()),
         [Bloom, Counting, Scalable, Cuckoo, Quotient, Xor, Fuse, Ribbon]
     );
-    assert_eq!(kinds(none.deletion()), [Counting, Cuckoo, Quotient]);
+    assert_eq!(kinds(none.removal()), [Counting, Cuckoo, Quotient]);
     assert_eq!(kinds(none.grow_to(1 << 30)), [Scalable, Quotient]);
     assert_eq!(kinds(none.grow_to(1 << 33)), [Scalable]);
-    assert_eq!(kinds(none.grow_to(1 << 30).deletion()), [Quotient]);
+    assert_eq!(kinds(none.grow_to(1 << 30).removal()), [Quotient]);
     assert_eq!(kinds(none.expiry()), [Window]);
 }
 
 #[test]
 fn impossible_jobs_are_errors() {
-    for needs in [Needs::new().static_keys().deletion(), Needs::new().expiry().grow_to(99)] {
+    for needs in [Needs::new().static_keys().removal(), Needs::new().expiry().grow_to(99)] {
         assert!(matches!(choices(10, needs), Err(Error::InvalidArgument(_))));
     }
     assert!(choices(u64::MAX, Needs::new().static_keys()).is_err());

@@ -22,7 +22,7 @@ fn a_ninth_copy_is_refused_by_name() {
     let mut filter = CuckooFilter::builder(1_000).seed(1).build().unwrap();
     filter.insert_batch(&random_keys(1, 500)).unwrap();
     let error = filter.insert_batch(&["again"; 300]).unwrap_err();
-    assert!(matches!(error, Error::TooManyCopies { accepted: 8 }));
+    assert!(matches!(error, Error::TooManyCopies { accepted: 8, .. }));
     assert!(error.to_string().contains("8 copies"));
     assert_eq!(filter.remove_batch(&["again"; 7]), 7);
     assert_eq!((filter.copies_at_most("again"), filter.count(&random_keys(1, 500))), (1, 500));
@@ -40,7 +40,7 @@ fn any_size_runs_at_a_load_of_95_percent() {
 fn a_build_counts_the_keys_before_a_ninth_copy() {
     let keys = [random_keys(1, 20_000), vec![7; 9]].concat();
     let built = CuckooFilter::builder(30_000).seed(1).build_from(&keys);
-    assert!(matches!(built, Err(Error::TooManyCopies { accepted: 20_008 })));
+    assert!(matches!(built, Err(Error::TooManyCopies { accepted: 20_008, .. })));
 }
 
 #[test]

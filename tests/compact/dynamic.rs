@@ -37,7 +37,7 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter] {
                     done = answers.len();
                 }
                 (true, false) => match filter.test_and_insert_batch(&keys, &mut bitmap) {
-                    Err(Error::Full { accepted } | Error::TooManyCopies { accepted }) => done = accepted,
+                    Err(Error::Full { accepted, .. } | Error::TooManyCopies { accepted, .. }) => done = accepted,
                     other => other.unwrap(),
                 },
                 (false, true) => answers.extend(keys.iter().map(|key| filter.remove(key))),
@@ -131,7 +131,7 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter] {
         let mut extended = tested.clone();
         let outcomes = [tested.test_and_insert_batch(&keys, &mut [0; 400]), extended.try_extend(&keys)];
         for (outcome, filter) in outcomes.into_iter().zip([tested, extended]) {
-            let Err(Error::Full { accepted }) = outcome else { panic!("they fit") };
+            let Err(Error::Full { accepted, .. }) = outcome else { panic!("they fit") };
             assert_eq!((filter.len(), filter.count(&keys[..accepted])), (3 + accepted as u64, accepted));
         }
     }
@@ -140,14 +140,14 @@ for_each_filter!([cuckoo: CuckooFilter, quotient: QuotientFilter] {
     fn inserting_past_full_keeps_every_accepted_key() {
         let keys = random_keys(1, 25_000);
         let mut filter = F::builder(20_000).seed(1).build().unwrap();
-        let Err(Error::Full { accepted }) = filter.insert_batch(&keys) else { panic!("they fit") };
+        let Err(Error::Full { accepted, .. }) = filter.insert_batch(&keys) else { panic!("they fit") };
         assert!(accepted >= 20_000 && filter.stats().load > 0.95);
         let mut held = keys[..accepted].to_vec();
         for key in &keys[accepted..accepted + 500] {
             let before = filter.clone();
             match filter.insert(key) {
                 Ok(_) => held.push(*key),
-                Err(error) => assert!(matches!(error, Error::Full { accepted: 0 }) && filter == before),
+                Err(error) => assert!(matches!(error, Error::Full { accepted: 0, .. }) && filter == before),
             }
         }
         assert_eq!((filter.count(&held), filter.len()), (held.len(), held.len() as u64));

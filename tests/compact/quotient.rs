@@ -82,7 +82,7 @@ fn it_grows_a_thousandfold_and_keeps_its_rate() {
     assert_rate_at_most(filter.count(&strangers), strangers.len(), 0.004, "grown");
 
     assert!(matches!(filter.grow(), Err(Error::Full { .. })));
-    let Err(Error::Full { accepted }) = filter.insert_batch(&keys[100_000..]) else { panic!() };
+    let Err(Error::Full { accepted, .. }) = filter.insert_batch(&keys[100_000..]) else { panic!() };
     assert_holds_keys(&filter, &keys[..100_000 + accepted]);
 }
 

@@ -179,8 +179,8 @@ fn memory_follows_the_entries_and_not_the_addresses_that_they_cover() {
     case.add_random(rng, 128, 50_000, &(24..=128).collect::<Vec<_>>());
     case.add(rng, 128, 0, 3);
     let stats = case.set(PrefixSet::builder()).ipv6_stats();
-    assert!(stats.filter_bytes < 20 * stats.prefixes, "{stats:?}");
-    assert!(stats.confirmation_bytes < 35 * stats.prefixes, "{stats:?}");
+    assert!(stats.filter_bytes < 20 * stats.prefixes as u64, "{stats:?}");
+    assert!(stats.confirmation_bytes < 35 * stats.prefixes as u64, "{stats:?}");
 
     case.add_random(rng, 32, 50_000, &[32]);
     let budget = case.set(PrefixSet::builder().filter_only(0.001).bytes(300_000));

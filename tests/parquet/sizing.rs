@@ -46,7 +46,7 @@ fn default_sizes_are_those_that_every_reader_takes() {
     assert_eq!(size(ParquetFilter::builder(0).bytes(1000).any_size()), 992);
     assert_eq!(size(ParquetFilter::builder(0).bytes(usize::MAX)), 128 << 20);
     let too_many = ParquetFilter::builder(110_000_000);
-    assert!(matches!(too_many.build(), Err(Error::TooLarge { limit: 0x800_0000 })));
+    assert!(matches!(too_many.build(), Err(Error::TooLarge { limit: 0x800_0000, .. })));
     assert!(size(too_many.any_size()) > 128 << 20);
 }
 

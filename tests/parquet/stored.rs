@@ -92,7 +92,7 @@ fn an_unknown_hash_is_named() {
     let mut unions = UNIONS.to_vec();
     unions[5] = 0x2c;
     let error = ParquetFilter::from_bytes(&stored(&[64], &unions)).unwrap_err();
-    assert!(matches!(error, Error::Unsupported { what: "hash function", code: 2 }));
+    assert!(matches!(error, Error::Unsupported { what: "hash function", code: 2, .. }));
 }
 
 #[test]

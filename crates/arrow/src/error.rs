@@ -15,6 +15,7 @@ pub enum Error {
     NoColumns,
     /// The columns of one key differ in length.
     #[error("the columns of a key differ in length: {first} rows against {other}")]
+    #[non_exhaustive]
     UnequalLengths {
         /// The length of the first column.
         first: usize,
@@ -23,6 +24,7 @@ pub enum Error {
     },
     /// The filter names a type of key that no value of the array can equal.
     #[error("the filter holds {filter} keys, which cannot be compared with {array} keys")]
+    #[non_exhaustive]
     IncompatibleKeys {
         /// What the filter holds.
         filter: KeyType,
@@ -34,6 +36,7 @@ pub enum Error {
     TooManyRows(usize),
     /// A selection names a row that the array lacks.
     #[error("the selection names row {row}, and the array has {len} rows")]
+    #[non_exhaustive]
     NoSuchRow {
         /// The row.
         row: u32,
@@ -51,6 +54,7 @@ pub enum Error {
     /// One row group's Bloom filter could not be read.
     #[cfg(feature = "parquet")]
     #[error("row group {row_group}: {cause}")]
+    #[non_exhaustive]
     RowGroup {
         /// Its index.
         row_group: usize,

@@ -81,7 +81,7 @@ pub trait ProbeArrow: Filter {
 impl<F: Filter + ?Sized> ProbeArrow for F {}
 
 /// Inserts Arrow keys in a Bloom filter. Other kinds of filter take [`ArrowKeys::digests`].
-pub trait InsertArrow {
+pub trait InsertArrow: Filter {
     /// Inserts every row that can match.
     ///
     /// # Errors

@@ -229,11 +229,11 @@ fn errors_name_their_cause() {
     assert!(matches!(ArrowKeys::from_columns::<ArrayRef>([]), Err(Error::NoColumns)));
     let columns = [Int32Array::from(vec![1]), Int32Array::from(vec![1, 2])];
     let unequal = ArrowKeys::from_columns(&columns);
-    assert!(matches!(unequal, Err(Error::UnequalLengths { first: 1, other: 2 })));
+    assert!(matches!(unequal, Err(Error::UnequalLengths { first: 1, other: 2, .. })));
 
     let (keys, mut rows) = (ArrowKeys::new(&columns[0]).unwrap(), vec![0, 1]);
     let beyond = empty().refine_arrow(&keys, &mut rows);
-    assert!(matches!(beyond, Err(Error::NoSuchRow { row: 1, len: 1 })));
+    assert!(matches!(beyond, Err(Error::NoSuchRow { row: 1, len: 1, .. })));
     assert_eq!(rows, [0, 1]);
 
     let mut texts = BloomFilter::builder(10).key_type(KeyType::Text).build().unwrap();

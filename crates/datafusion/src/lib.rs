@@ -28,10 +28,10 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::SessionContext;
 
 pub use join::BloomJoinRule;
-pub use options::BloomOptions;
+pub use options::BloomJoinOptions;
 pub use sql::{BloomConstantRule, bloom_agg, bloom_contains};
 
-/// Adds the [join rule](BloomJoinRule), its [options](BloomOptions) and the SQL functions to a
+/// Adds the [join rule](BloomJoinRule), its [options](BloomJoinOptions) and the SQL functions to a
 /// context. A second call changes nothing.
 ///
 /// Tables, functions and settings stay. DataFusion cannot carry prepared statements over to a
@@ -43,8 +43,8 @@ pub fn install(context: &SessionContext) {
     let state = context.state_ref();
     let mut state = state.write();
     let extensions = &mut state.config_mut().options_mut().extensions;
-    if extensions.get::<BloomOptions>().is_none() {
-        extensions.insert(BloomOptions::default());
+    if extensions.get::<BloomJoinOptions>().is_none() {
+        extensions.insert(BloomJoinOptions::default());
     }
     if state.physical_optimizers().iter().all(|rule| rule.name() != BloomJoinRule::NAME) {
         *state = SessionStateBuilder::new_from_existing(state.clone())

@@ -5,7 +5,7 @@ use datafusion::common::extensions_options;
 
 extensions_options! {
     /// The join rule's settings. Change one with `SET bloomline.enabled = false`.
-    pub struct BloomOptions {
+    pub struct BloomJoinOptions {
         /// Whether hash joins get Bloom filters.
         pub enabled: bool, default = true
         /// A join with more build rows than this gets no filter.
@@ -20,6 +20,6 @@ extensions_options! {
     }
 }
 
-impl ConfigExtension for BloomOptions {
+impl ConfigExtension for BloomJoinOptions {
     const PREFIX: &'static str = "bloomline";
 }

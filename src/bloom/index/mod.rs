@@ -67,6 +67,12 @@ impl BloomIndex {
 }
 
 impl<S: Storage> BloomIndex<S> {
+    /// Whether any member may hold the key. The same as [`Filter::contains`], without the import.
+    #[inline]
+    pub fn contains<K: Key + ?Sized>(&self, key: &K) -> bool {
+        Filter::contains(self, key)
+    }
+
     /// Replaces the contents of `ids` with those, in order, of the members that may hold the key.
     #[inline]
     pub fn find<K: Key + ?Sized>(&self, key: &K, ids: &mut Vec<u32>) {

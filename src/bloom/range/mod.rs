@@ -75,9 +75,9 @@ impl RangeFilter {
         }
     }
 
-    /// Adds one position, and tells whether its bucket was new.
-    pub fn insert(&mut self, position: &u64) -> bool {
-        let bucket = position / self.bucket_width;
+    /// Adds one position, which is an integer key, and tells whether its bucket was new.
+    pub fn insert<K: Key + ?Sized>(&mut self, position: &K) -> bool {
+        let bucket = position.digest(self.hasher()) / self.bucket_width;
         let was_new = !self.holds(bucket);
         self.extent = self.extent.joined(Span { first: bucket, last: bucket });
         self.levels |= 1;

@@ -70,9 +70,9 @@ pub struct PrefixStats {
     /// The probes of the filter in each lookup.
     pub probes: usize,
     /// The memory of the filter, which every lookup touches.
-    pub filter_bytes: usize,
+    pub filter_bytes: u64,
     /// The memory behind it, which only the addresses that pass touch.
-    pub confirmation_bytes: usize,
+    pub confirmation_bytes: u64,
 }
 
 impl PrefixSet {
@@ -149,7 +149,7 @@ impl PrefixSet {
     /// The memory that the filters and tables take.
     pub fn size_in_bytes(&self) -> usize {
         let families = [self.ipv4_stats(), self.ipv6_stats()];
-        families.iter().map(|stats| stats.filter_bytes + stats.confirmation_bytes).sum()
+        families.iter().map(|stats| (stats.filter_bytes + stats.confirmation_bytes) as usize).sum()
     }
 
     /// What the IPv4 part holds and costs.
@@ -172,8 +172,8 @@ fn stats<B: Bits>(family: &Family<B>) -> PrefixStats {
     PrefixStats {
         prefixes: family.prefixes,
         probes: family.probes(),
-        filter_bytes: family.gate_bytes(),
-        confirmation_bytes: family.check_bytes(),
+        filter_bytes: family.gate_bytes() as u64,
+        confirmation_bytes: family.check_bytes() as u64,
     }
 }
 

@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let plan = planner.plan()?;
 
     let needs = match (args.add, args.remove) {
-        (_, true) => Needs::new().deletion(),
+        (_, true) => Needs::new().removal(),
         (true, false) => Needs::new(),
         (false, false) => Needs::new().static_keys(),
     };

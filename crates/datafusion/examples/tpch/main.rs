@@ -13,7 +13,7 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use bloomline_datafusion::BloomOptions;
+use bloomline_datafusion::BloomJoinOptions;
 use clap::Parser;
 use datafusion::arrow::util::pretty::pretty_format_batches;
 use datafusion::prelude::{SessionConfig, SessionContext};
@@ -110,7 +110,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
 }
 
 async fn load(arguments: &Arguments) -> Result<SessionContext, Box<dyn Error>> {
-    let mut config = SessionConfig::new().with_option_extension(BloomOptions::default());
+    let mut config = SessionConfig::new().with_option_extension(BloomJoinOptions::default());
     for setting in &arguments.set {
         let (name, value) = setting.split_once('=').ok_or("a setting is NAME=VALUE")?;
         config.options_mut().set(name, value)?;

@@ -19,7 +19,7 @@ use super::placement::{FEW_ROWS, Placement};
 use super::read_ahead::{BloomReadAheadExec, ReadAhead};
 use super::read_ahead_limits::ReadAheadLimits;
 use super::{Expr, Plan};
-use crate::BloomOptions;
+use crate::BloomJoinOptions;
 
 /// What the operators above a join mean for it.
 #[derive(Clone, Copy, Default)]
@@ -31,12 +31,12 @@ pub(super) struct Setting {
 }
 
 pub(super) struct JoinPlanner {
-    options: BloomOptions,
+    options: BloomJoinOptions,
     last_id: usize,
 }
 
 impl JoinPlanner {
-    pub fn new(options: BloomOptions) -> Self {
+    pub fn new(options: BloomJoinOptions) -> Self {
         Self { options, last_id: 0 }
     }
 

@@ -9,7 +9,7 @@ use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use super::estimate::{bounds, certain_rows, largest_table};
 use super::lineage::is_grouping;
 use super::{Expr, Plan};
-use crate::BloomOptions;
+use crate::BloomJoinOptions;
 
 /// A build side is large once it has one row for this many in the probe side's largest table.
 const LARGE_BUILD: usize = 32;
@@ -31,7 +31,7 @@ pub(super) struct ReadAheadLimits {
 
 impl ReadAheadLimits {
     /// The limits, if the join's build side may turn out large and its probe side small.
-    pub fn of(join: &HashJoinExec, options: &BloomOptions) -> Option<Self> {
+    pub fn of(join: &HashJoinExec, options: &BloomJoinOptions) -> Option<Self> {
         let (may_drop_build_rows, has_filter) = join.join_type.on_lr_is_preserved();
         let is_legal = may_drop_build_rows && !join.null_aware;
         if !options.read_ahead || !is_legal || join.right.boundedness().is_unbounded() {

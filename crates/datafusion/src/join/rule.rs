@@ -18,7 +18,7 @@ use super::build::BloomBuildExec;
 use super::planner::{JoinPlanner, Setting};
 use super::probe::BloomProbeExec;
 use super::read_ahead::BloomReadAheadExec;
-use crate::BloomOptions;
+use crate::BloomJoinOptions;
 
 /// Gives each hash join a Bloom filter of its build side's keys, which drops probe rows as early
 /// as it legally can. It must be the last rule that moves or removes operators.
@@ -27,17 +27,18 @@ use crate::BloomOptions;
 ///
 /// ```
 /// use std::sync::Arc;
-/// use bloomline_datafusion::{BloomJoinRule, BloomOptions};
+/// use bloomline_datafusion::{BloomJoinRule, BloomJoinOptions};
 /// use datafusion::execution::SessionStateBuilder;
 /// use datafusion::prelude::SessionConfig;
 ///
 /// let state = SessionStateBuilder::new_with_default_features()
-///     .with_config(SessionConfig::new().with_option_extension(BloomOptions::default()))
-///     .with_physical_optimizer_rule(Arc::new(BloomJoinRule))
+///     .with_config(SessionConfig::new().with_option_extension(BloomJoinOptions::default()))
+///     .with_physical_optimizer_rule(Arc::new(BloomJoinRule::default()))
 ///     .build();
 /// assert_eq!(state.physical_optimizers().last().unwrap().name(), "BloomJoinRule");
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct BloomJoinRule;
 
 impl BloomJoinRule {
@@ -46,7 +47,7 @@ impl BloomJoinRule {
 
 impl PhysicalOptimizerRule for BloomJoinRule {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
-        let options = config.extensions.get::<BloomOptions>().cloned().unwrap_or_default();
+        let options = config.extensions.get::<BloomJoinOptions>().cloned().unwrap_or_default();
         if !options.enabled || plan.exists(|node| Ok(node.is::<BloomBuildExec>()))? {
             return Ok(plan);
         }

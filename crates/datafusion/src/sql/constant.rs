@@ -32,6 +32,7 @@ use crate::node::{Expr, Plan, transparent_node_methods};
 /// Makes [`bloom_contains`](crate::bloom_contains) load its filter once instead of once a batch,
 /// where that is a literal, a parameter or a scalar subquery. [`install`](crate::install) adds it.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct BloomConstantRule;
 
 impl PhysicalOptimizerRule for BloomConstantRule {
