@@ -36,7 +36,7 @@ use buckets::{Buckets, SLOTS};
 /// assert!(!filter.contains("red") && filter.contains("green"));
 ///
 /// let too_many: Vec<u32> = (0..2_000).collect();
-/// let Err(Error::Full { accepted }) = filter.insert_batch(&too_many) else { panic!() };
+/// let Err(Error::Full { accepted, .. }) = filter.insert_batch(&too_many) else { panic!() };
 /// assert_eq!(filter.count(&too_many[..accepted]), accepted);
 /// # Ok::<(), Error>(())
 /// ```
