@@ -104,6 +104,16 @@ fn the_rate_grows_with_the_buckets_probed() {
 }
 
 #[test]
+fn the_rate_holds_with_every_level_in_use() {
+    let mut filter =
+        RangeFilter::builder(50_000, 1).false_positive_rate(0.1).seed(1).build().unwrap();
+    filter.extend(0..49_900);
+    (3..32).for_each(|level| filter.insert_range(1 << (2 * level)..2 << (2 * level)));
+    let hits = (1..=40_000).filter(|prefix| filter.overlaps_under(prefix, 7..=7)).count();
+    assert_rate_at_most(hits, 40_000, 0.1, "every level");
+}
+
+#[test]
 fn ranges_that_overlap_keep_the_rate() {
     let (mut filter, mut rng) =
         (RangeFilter::builder(100 * 1024, 1).seed(1).build().unwrap(), rng(1));

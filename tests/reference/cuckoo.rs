@@ -22,6 +22,8 @@ impl Cuckoo {
         for slot in 0..4 * buckets {
             let fingerprint = stored.field(slot * width, width);
             if fingerprint != 0 {
+                let follows_one = slot % 4 == 0 || stored.field((slot - 1) * width, width) != 0;
+                assert!(follows_one, "a bucket fills from its first slot");
                 *model.copies.entry(model.name(slot / 4, fingerprint)).or_default() += 1;
             }
         }

@@ -165,6 +165,7 @@ fn an_index_promises_the_sum_of_its_members_rates() {
     let (integers, strings) = keys();
     let index = fill_index(&integers, &strings);
     assert_eq!((index.member_rate(), index.promised_rate()), (0.001, 24.0 * 0.001));
+    assert!(index.contains(&integers[9]) && !index.contains("a stranger"));
     assert!(!index.is_empty() && index.empty_like().unwrap().is_empty());
 }
 
